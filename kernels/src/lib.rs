@@ -1,0 +1,1 @@
+//! Operators, reductions and other algorithms for alpaka-rs.
