@@ -1,1 +1,3 @@
 //! The kernel IR of alpaka-rs.
+
+pub mod dialect;
