@@ -1,5 +1,6 @@
 //! Write a kernel once in safe Rust and run it on a CPU or on an NVIDIA, AMD or Intel GPU.
 
+pub mod cpu;
 pub mod driver;
 mod element;
 mod error;
