@@ -1,0 +1,9 @@
+//! Finds, installs and drives the outside tools that the tests, the benchmarks and xtask share.
+
+mod mpi;
+mod peers;
+mod process;
+
+pub use mpi::{Family, Mpi};
+pub use peers::{Peer, cache_folder, pip_install};
+pub use process::{on_path, output, run};
