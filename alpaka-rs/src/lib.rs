@@ -3,20 +3,36 @@
 // The macros name this crate as its users do.
 extern crate self as alpaka;
 
+mod api;
 pub mod cpu;
+mod device;
 pub mod driver;
 mod element;
 mod error;
+mod event;
+mod interop;
+pub mod log;
+mod memory;
 mod number;
 pub mod ops;
+pub mod prelude;
+mod queue;
 pub mod settings;
+mod sync;
 
 #[doc(hidden)]
 pub use alpaka_ir as ir;
 pub use alpaka_macros::{Element, device};
+pub use api::{AnyApi, Api, Cpu, Cuda, DeviceKind, HardwareTraits, Hip, IndexMapping, OneApi};
+pub use device::Device;
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};
+pub use event::Event;
 pub use half::{bf16, f16};
+pub use interop::RawQueue;
+pub use memory::{Access, Buffer, DeviceScalar, MemoryKind, Placement, Region, Shape};
+pub use memory::{Span, SpanMut};
 pub use num_complex::Complex;
 pub use number::{Float, Int, Number, Scalar};
 pub use ops::{Loc, Operator};
+pub use queue::{Queue, Scratch};

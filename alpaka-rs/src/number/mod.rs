@@ -92,7 +92,9 @@ pub trait Int:
 }
 
 /// `f16`, `bf16`, `f32` or `f64`.
-pub trait Float: Scalar<Accumulator = <Self as Float>::Wide> + num_traits::Float + FloatConst {
+pub trait Float:
+    Scalar<Accumulator = <Self as Float>::Wide> + num_traits::Float + FloatConst
+{
     /// The [`Accumulator`](Element::Accumulator), which is a `Float` too.
     type Wide: Float<Wide = Self::Wide>;
 }
