@@ -11,6 +11,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::slot::Slot;
 use super::threads::{MAX_THREADS, threads};
+use crate::sync::lock;
 
 /// Thread `i`'s slot. Thread 0 is the caller, and has none.
 static SLOTS: [OnceLock<&'static Slot>; MAX_THREADS] = [const { OnceLock::new() }; MAX_THREADS];
@@ -65,10 +66,7 @@ impl Launch<'_> {
                 middle..threads.end,
             );
         } else if let Err(payload) = catch_unwind(AssertUnwindSafe(|| (self.task)(threads.start))) {
-            self.panic
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .get_or_insert(payload);
+            lock(&self.panic).get_or_insert(payload);
         }
     }
 }
@@ -77,7 +75,7 @@ impl Launch<'_> {
 #[cold]
 fn start_workers(width: usize) {
     static STARTED: Mutex<usize> = Mutex::new(1);
-    let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut started = lock(&STARTED);
     let first = *started;
     if width <= first {
         return;
@@ -100,8 +98,8 @@ fn start_workers(width: usize) {
             }
         }),
         // Launchers take back what nobody serves.
-        Err(error) => {
-            tracing::warn!("cannot start worker threads, so kernels run on the caller: {error}")
-        }
+        Err(error) => crate::log::warn(format_args!(
+            "cannot start worker threads, so kernels run on the caller: {error}"
+        )),
     }
 }

@@ -57,11 +57,11 @@ impl Slot {
 
     /// Runs `job(ours)` here and `job(theirs)` on the worker, or else here too.
     pub(super) fn join(&self, job: &Job<'_>, ours: Range<usize>, theirs: Range<usize>) {
-        if self.state.fetch_or(CLAIMED, Acquire) & CLAIMED != 0 {
+        let claim = |state| (state & CLAIMED == 0).then_some(state | CLAIMED);
+        let Ok(before) = self.state.fetch_update(Acquire, Relaxed, claim) else {
             run(job, ours);
             return run(job, theirs);
-        }
-        let before = self.state.load(Relaxed);
+        };
         let round = before & !(ROUND - 1);
         let posted = round | CLAIMED | POSTED;
         // SAFETY: only the lifetime changes. This function cannot unwind, and returns only after the

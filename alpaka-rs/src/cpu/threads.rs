@@ -81,9 +81,7 @@ fn parse_count(text: &str) -> Option<usize> {
 
 #[cold]
 fn decide(change: impl FnOnce(&mut Choices)) -> usize {
-    let mut choices = CHOICES
-        .lock()
-        .unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut choices = crate::sync::lock(&CHOICES);
     change(&mut choices);
     let (threads, reason) = match (choices.threads, requested()) {
         (Some(threads), _) => (threads, "set_threads says so".to_owned()),
