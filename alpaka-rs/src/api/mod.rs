@@ -1,5 +1,6 @@
 //! The four back ends, and what is known of their hardware without a device.
 
+mod built;
 mod hardware;
 
 use std::fmt;
