@@ -9,6 +9,7 @@
 //! }
 //!
 //! alpaka_testkit::conformance!(upload_round_trips);
+//! # fn main() {}
 //! ```
 //!
 //! That makes the tests `upload_round_trips::cpu`, and with alpaka-rs's features also `::oneapi`,
@@ -109,3 +110,8 @@ pub fn assert_error<T>(result: alpaka::Result<T>, kind: alpaka::ErrorKind, parts
 fn test_name() -> String {
     std::thread::current().name().unwrap_or("a test").to_owned()
 }
+
+/// Compiles and runs the manual's code.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/backends.md")]
+struct BackendsPage;

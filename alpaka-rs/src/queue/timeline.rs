@@ -169,14 +169,18 @@ impl Timeline {
 
     /// Waits for all work, after which the stream is never used again.
     pub fn close(&self) {
-        if let Err(error) = self.drain().and_then(|()| self.fault.peek()) {
+        let mut open = write(&self.open);
+        // SAFETY: the queue is only now being dropped, so the stream is still alive.
+        let waited = unsafe { self.driver.wait_stream(self.stream) };
+        // A wait fails only on a device that has stopped running work.
+        self.note_reached(u64::MAX);
+        *open = false;
+        drop(open);
+        if let Err(error) = waited.and_then(|()| self.fault.peek()) {
             log::warn(format_args!(
                 "a queue was dropped with a failure unseen: {error}"
             ));
         }
-        // A wait fails only on a device that has stopped running work.
-        self.note_reached(u64::MAX);
-        *write(&self.open) = false;
     }
 }
 

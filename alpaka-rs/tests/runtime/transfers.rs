@@ -33,6 +33,24 @@ fn large_transfers_reach_every_element(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn transfers_beyond_the_cache_reach_every_element() -> Result<()> {
+    let (queue, width) = (Queue::cpu()?, 5003);
+    let rows = alpaka::cpu::streaming_threshold() / width + 2;
+    let row: Vec<u8> = (0..width).map(|at| (at % 251) as u8).collect();
+    let (source, mut target) = (row.repeat(rows), vec![0u8; rows * width]);
+    queue.copy(&source[1..], &mut target[1..])?;
+    assert!(target == source);
+    queue.fill(
+        SpanMut::from(&mut target)
+            .reshape([rows, width])?
+            .slice((.., 2..))?,
+        9,
+    )?;
+    assert!(target == [&[0, 1], &vec![9; width - 2][..]].concat().repeat(rows));
+    Ok(())
+}
+
 fn nothing_happens_at_length_zero(queue: &Queue) -> Result<()> {
     let mut empty = queue.upload(&[0u32; 0])?;
     let mut full = queue.upload(&[1u32, 2])?;
