@@ -1,6 +1,6 @@
 //! The trait that each back end implements.
 
-use super::{DeviceInfo, Function, Grid, MemoryKind, RawEvent, RawStream, Rows};
+use super::{DeviceInfo, Function, Grid, HostTask, MemoryKind, RawEvent, RawStream, Rows};
 use crate::Result;
 use alpaka_ir::dialect::KernelSource;
 use std::{alloc::Layout, ptr::NonNull, time::Duration};
@@ -26,6 +26,10 @@ pub trait Driver: Send + Sync + std::fmt::Debug {
     unsafe fn destroy_stream(&self, stream: RawStream);
     /// Blocks until the stream's work has run.
     unsafe fn wait_stream(&self, stream: RawStream) -> Result<()>;
+    /// Queues `task` to run on a thread of the runtime, and holds later work back until it returns.
+    /// It must not panic or call into the vendor's runtime. CUDA may run the tasks of different
+    /// streams one after another, so one task must not wait for another.
+    unsafe fn host_task(&self, stream: RawStream, task: HostTask) -> Result<()>;
 
     /// Creates an event, which counts as reached until it is recorded.
     /// Only `timed` ones, which cost more, work with [`elapsed`](Self::elapsed).

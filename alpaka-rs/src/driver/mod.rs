@@ -2,13 +2,29 @@
 //!
 //! To add a back end, implement [`Driver`] and list it in [`Backend`].
 
+#[cfg(any(feature = "cuda", feature = "hip", feature = "oneapi"))]
+mod callback;
 mod contract;
+#[cfg(any(feature = "cuda", feature = "hip", feature = "oneapi"))]
+mod fill;
+mod folders;
+#[cfg(any(feature = "cuda", feature = "hip"))]
+mod gpu;
+#[cfg(any(feature = "cuda", feature = "hip", feature = "oneapi"))]
+mod kernel_cache;
 mod types;
 
 pub use contract::Driver;
-pub use types::{DeviceInfo, Function, Grid, MemoryKind, RawEvent, RawFunction, RawStream, Rows};
+pub use folders::{cache_folder, dump_folder, set_cache_folder, set_dump_folder};
+pub use types::{
+    DeviceInfo, Function, Grid, HostTask, MemoryKind, RawEvent, RawFunction, RawStream, Rows,
+};
 
 use crate::{Error, ErrorKind, Result};
+use std::sync::OnceLock;
+
+/// A runtime's devices, or why it has none.
+type Found = Result<Vec<&'static dyn Driver>, String>;
 
 /// A vendor's runtime.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,8 +41,30 @@ impl Backend {
     /// The runtime's devices, at least one, or an [`ErrorKind::NoDevice`] error that says why
     /// there are none. The first call loads the runtime; a device is opened when first used.
     pub fn devices(self) -> Result<&'static [&'static dyn Driver]> {
-        let feature = format!("{self:?}").to_lowercase();
-        let message = format!("this program was built without alpaka-rs's `{feature}` feature");
-        Err(Error::new(ErrorKind::NoDevice, message))
+        static FOUND: [OnceLock<Found>; 3] = [const { OnceLock::new() }; 3];
+        match FOUND[self as usize].get_or_init(|| self.load()) {
+            Ok(devices) if !devices.is_empty() => Ok(devices),
+            Ok(_) => Err(Error::new(
+                ErrorKind::NoDevice,
+                "the runtime lists no device",
+            )),
+            Err(why) => Err(Error::new(ErrorKind::NoDevice, why)),
+        }
+    }
+
+    fn load(self) -> Found {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda => gpu::load::<alpaka_loader::cuda::Cuda>(alpaka_ir::dialect::Dialect::Cuda),
+            #[cfg(feature = "hip")]
+            Self::Hip => gpu::load::<alpaka_loader::hip::Hip>(alpaka_ir::dialect::Dialect::Hip),
+            #[allow(unreachable_patterns, reason = "when every feature is on")]
+            _ => {
+                let feature = format!("{self:?}").to_lowercase();
+                Err(format!(
+                    "this program was built without alpaka-rs's `{feature}` feature"
+                ))
+            }
+        }
     }
 }

@@ -80,6 +80,9 @@ pub struct Function {
     pub params: usize,
 }
 
+/// Host code that runs in a stream's order.
+pub type HostTask = Box<dyn FnOnce() + Send>;
+
 /// The size of a one-dimensional launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {

@@ -1,5 +1,7 @@
 //! A kernel as the emitter hands it over: C++ that is the same in every dialect.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 /// The `u8*` through which a body reaches its launch-sized shared memory, aligned to 16 bytes.
 pub const DYNAMIC_SHARED: &str = "ak_shared";
 
@@ -21,6 +23,32 @@ pub struct KernelSource {
     pub max_threads: u32,
     /// The statements between the braces.
     pub body: String,
+}
+
+impl KernelSource {
+    /// The kernel's symbol, which is also safe as a file name. Different kernels get different ones.
+    pub fn entry_point(&self) -> String {
+        let words = self.name.split(|c: char| !c.is_ascii_alphanumeric());
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        format!("ak_{:.80}_{:016x}", words.join("_"), hasher.finish())
+    }
+
+    /// Whether the kernel computes in `f64`, which not every device can.
+    pub fn uses_f64(&self) -> bool {
+        self.mentions(&["f64", "f16_to_f64", "bf16_to_f64"])
+    }
+
+    /// Whether the kernel's types or code, outside of comments, hold one of these identifiers.
+    pub(super) fn mentions(&self, identifiers: &[&str]) -> bool {
+        let params = self.params.iter().map(|param| param.ty.as_str());
+        let shared = self.shared.iter().map(|array| array.ty.as_str());
+        let code = self.body.lines().filter_map(|line| line.split("//").next());
+        (params.chain(shared).chain(code))
+            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+            .any(|word| identifiers.contains(&word))
+    }
 }
 
 /// A kernel's parameter.
