@@ -19,12 +19,15 @@ pub enum Backend {
 
 /// The devices of `api`, which are the stand-in's where the machine has no such GPU.
 pub fn devices(api: AnyApi) -> Result<&'static [Device]> {
+    alpaka_standin::install();
     api.devices()
 }
 
 impl Backend {
     /// The device to test on, or why there is none.
     pub fn device(self) -> Result<Device> {
+        // First, because a request for a device may make every API look for its driver.
+        alpaka_standin::install();
         let (api, warp_size) = match self {
             Self::Cpu => return Device::cpu(),
             Self::OneApi => return Device::request("oneapi"),

@@ -1,7 +1,7 @@
 //! The `ak::` helpers give Rust's results.
 
 use crate::rig::{Rig, kernel};
-use alpaka::{bf16, f16};
+use alpaka::{Element, bf16, f16};
 use alpaka_ir::dialect::SharedArray;
 
 on_each_driver!(
@@ -181,13 +181,13 @@ fn transcendental_functions_are_close(rig: &Rig) {
 }
 
 fn every_half_converts(rig: &Rig) {
-    let wide = |x| f16::from_bits(x as u16).to_f32().to_bits();
+    let wide = |x| f16::from_bits(x as u16).widen().to_bits();
     let cases = [
         case("ak::bits<u32>(ak::f16_to_f32(u16(x)))", move |x, _| {
             wide(x).into()
         }),
         case("ak::bits<u32>(ak::bf16_to_f32(u16(x)))", |x, _| {
-            bf16::from_bits(x as u16).to_f32().to_bits().into()
+            bf16::from_bits(x as u16).widen().to_bits().into()
         }),
         case("ak::f32_to_f16(ak::bits<f32>(u32(y)))", |_, y| {
             f16::from_f32(f32::from_bits(y as u32)).to_bits().into()

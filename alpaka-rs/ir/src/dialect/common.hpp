@@ -22,7 +22,7 @@ template <class Int, class Float> AK_FN Int saturate(Float x) {
 
 AK_FN f32 f16_to_f32(u16 h) {
   const u32 sign = u32(h & 0x8000u) << 16, rest = h & 0x7fffu;
-  if (rest > 0x7c00u) return bits<f32>(sign | 0x7fc00000u | rest << 13);
+  if (rest > 0x7c00u) return bits<f32>(sign | 0x7f800000u | rest << 13);
 #ifdef AK_NATIVE_F16
   return widen_f16(h);
 #else
@@ -43,7 +43,7 @@ AK_FN u16 f32_to_f16(f32 x) {
   return u16(sign | (rest >= 0x47800000u ? 0x7c00u : rest < 0x38800000u ? subnormal : normal));
 #endif
 }
-AK_FN f32 bf16_to_f32(u16 h) { return bits<f32>(u32((h & 0x7fffu) > 0x7f80u ? h | 0x40u : h) << 16); }
+AK_FN f32 bf16_to_f32(u16 h) { return bits<f32>(u32(h) << 16); }
 AK_FN u16 f32_to_bf16(f32 x) {
   const u32 all = bits<u32>(x);
   return u16(x != x ? all >> 16 | 0x40u : (all + 0x7fffu + (all >> 16 & 1u)) >> 16);
