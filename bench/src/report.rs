@@ -231,6 +231,18 @@ impl Report {
             .with_context(|| format!("cannot write {}", file.display()))
     }
 
+    /// Adds `other`'s results.
+    pub fn merge(&mut self, other: Self) {
+        if self.machine.is_empty() {
+            self.machine = other.machine;
+        }
+        self.records.extend(other.records);
+        self.verdicts.extend(other.verdicts);
+        self.absent.extend(other.absent);
+        self.absent.sort();
+        self.absent.dedup();
+    }
+
     /// The targets that were measured and missed.
     pub fn missed(&self) -> usize {
         self.verdicts

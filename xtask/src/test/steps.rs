@@ -1,0 +1,83 @@
+//! Running named steps, and reporting each one's time and outcome.
+
+use std::cell::RefCell;
+use std::thread::ScopedJoinHandle;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+pub struct Steps {
+    only: Vec<String>,
+    start: Instant,
+    /// Each step's name, seconds, and whether it passed.
+    done: RefCell<Vec<(String, f64, bool)>>,
+}
+
+impl Steps {
+    /// With words in `only`, runs just the steps whose names contain one.
+    pub fn new(only: Vec<String>) -> Self {
+        Self {
+            only,
+            start: Instant::now(),
+            done: RefCell::default(),
+        }
+    }
+
+    /// Runs `step`. Later steps run even if it fails, so that one run shows every fault.
+    pub fn run(&self, name: &str, step: impl FnOnce() -> Result<()>) {
+        if self.only.is_empty() || self.only.iter().any(|word| name.contains(word)) {
+            _ = self
+                .timed(name, step)
+                .inspect_err(|error| eprintln!("error: {error:#}"));
+        }
+    }
+
+    /// Waits for an installation in the background, which later steps cannot do without.
+    pub fn wait_for(&self, name: &str, job: ScopedJoinHandle<Result<()>>) -> Result<()> {
+        let wait = || {
+            job.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        self.timed(&format!("waiting for {name}"), wait)
+            .with_context(|| format!("cannot install {name}"))
+    }
+
+    fn timed(&self, name: &str, step: impl FnOnce() -> Result<()>) -> Result<()> {
+        eprintln!(
+            "\n== {name} (at {:.0} s)",
+            self.start.elapsed().as_secs_f64()
+        );
+        let start = Instant::now();
+        let outcome = step();
+        self.done.borrow_mut().push((
+            name.to_owned(),
+            start.elapsed().as_secs_f64(),
+            outcome.is_ok(),
+        ));
+        outcome
+    }
+
+    /// Prints the summary, and fails if any step did.
+    pub fn finish(self) -> Result<()> {
+        let done = self.done.into_inner();
+        eprintln!();
+        for (name, seconds, passed) in &done {
+            eprintln!(
+                "{:6} {seconds:5.0} s  {name}",
+                if *passed { "ok" } else { "FAILED" }
+            );
+        }
+        eprintln!("{:12.0} s  in all", self.start.elapsed().as_secs_f64());
+        let failed: Vec<&str> = done
+            .iter()
+            .filter(|(.., passed)| !passed)
+            .map(|(name, ..)| name.as_str())
+            .collect();
+        ensure!(
+            failed.is_empty(),
+            "these steps failed: {}",
+            failed.join("; ")
+        );
+        Ok(())
+    }
+}
