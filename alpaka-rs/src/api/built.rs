@@ -7,8 +7,8 @@ macro_rules! feature_macro {
         #[macro_export]
         #[cfg(feature = $feature)]
         macro_rules! $name {
-                            ($dollar($dollar items:tt)*) => { $dollar($dollar items)* };
-                        }
+                                    ($dollar($dollar items:tt)*) => { $dollar($dollar items)* };
+                                }
 
         #[doc(hidden)]
         #[macro_export]

@@ -7,8 +7,9 @@
 
 use std::alloc::Layout;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
+use super::task::TaskFailure;
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::DriverMemory;
 use crate::sync::{lock, read, write};
@@ -27,12 +28,13 @@ pub(crate) fn register(describe: impl Fn(u64, [u64; 2]) -> String + Send + Sync 
     kernels.len() as u64
 }
 
-/// The first failure among one queue's kernels.
+/// The first failure among one queue's kernels and host tasks.
 pub(crate) struct FaultRecord {
     driver: &'static dyn Driver,
     claim: DriverMemory,
     payload: DriverMemory,
     reading: Mutex<()>,
+    pub(super) task: Arc<TaskFailure>,
 }
 
 impl FaultRecord {
@@ -46,6 +48,7 @@ impl FaultRecord {
             claim,
             payload,
             reading: Mutex::new(()),
+            task: Arc::default(),
         })
     }
 
@@ -70,22 +73,25 @@ impl FaultRecord {
     }
 
     pub fn is_set(&self) -> bool {
-        self.words()[0].load(Ordering::Acquire) != 0
+        self.words()[0].load(Ordering::Acquire) != 0 || self.task.is_set()
     }
 
     /// The failure, if any, leaving it in place.
     pub fn peek(&self) -> Result<()> {
         let _reading = lock(&self.reading);
         self.describe(self.words()[0].load(Ordering::Acquire))
+            .and(self.task.peek())
     }
 
     /// The failure, if any. The record then stays claimed until it is armed again.
     pub fn take(&self) -> Result<()> {
         let _reading = lock(&self.reading);
-        if !self.is_set() {
-            return Ok(());
+        // Not a swap, which is not atomic against a device's write.
+        let kernel = self.words()[0].load(Ordering::Acquire);
+        if kernel != 0 {
+            self.words()[0].store(0, Ordering::Release);
         }
-        self.describe(self.words()[0].swap(0, Ordering::AcqRel))
+        self.describe(kernel).and(self.task.take())
     }
 
     fn describe(&self, kernel: u64) -> Result<()> {

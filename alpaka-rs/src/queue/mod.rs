@@ -8,6 +8,7 @@
 pub(crate) mod fault;
 mod plan;
 mod scratch;
+mod task;
 mod timeline;
 mod transfer;
 
@@ -92,7 +93,7 @@ impl Queue {
 
     /// Blocks until all submitted work has run.
     ///
-    /// If a kernel failed since the last wait, this is the first such failure. The queue stays
+    /// If a kernel or host task failed since the last wait, this is the first such failure. The queue stays
     /// usable.
     #[inline]
     pub fn wait(&self) -> Result<()> {

@@ -9,6 +9,7 @@ mod ndarray;
 mod ordering;
 mod settings;
 mod spans;
+mod tasks;
 mod transfers;
 
 #[global_allocator]
