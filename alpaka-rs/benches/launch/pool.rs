@@ -23,6 +23,7 @@ pub fn fork_and_join(suite: &mut Suite) -> Result<()> {
     let count = move |thread: usize| {
         counters[thread * PITCH].store(counters[thread * PITCH].load(Relaxed) + 1, Relaxed)
     };
+
     let rayon = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .build()?;

@@ -1,12 +1,17 @@
 //! Learning what each task costs, to choose how many threads it is worth.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::{pool, sync, threads};
 
-/// What one more level of the fork tree costs: a few trips of a cache line between cores.
-const FORK_NS: f32 = 500.0;
+/// What one more level of the fork tree costs: a few trips of a cache line between cores, which take
+/// ten times as long on some machines as on others. [`time_a_fork`] keeps it up to date.
+static FORK_NS: AtomicU32 = AtomicU32::new(600);
+
+/// Bounds on one measurement of a fork. A longer one says that the worker was held up.
+const FORK_NS_RANGE: (u128, u128) = (200, 2000);
 
 /// Below this, a launch is over before a sleeping worker arrives.
 const WAKE_NS: f32 = 60_000.0;
@@ -39,7 +44,13 @@ const RECORDS: usize = 256;
 thread_local! {
     /// A hash table in which a task has two places: `i`, if it ran last, or `i ^ 1`.
     static TABLE: [Cell<Record>; RECORDS] = const { [const { Cell::new(UNKNOWN) }; RECORDS] };
-    static LAST_UNAIDED: Cell<Option<Instant>> = const { Cell::new(None) };
+    static TIMED_FORKS: Cell<u8> = const { Cell::new(0) };
+static LAST_UNAIDED: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+#[inline]
+fn fork_ns() -> f32 {
+    FORK_NS.load(Relaxed) as f32
 }
 
 #[inline]
@@ -55,7 +66,7 @@ pub(super) fn is_small(task: usize, work: usize) -> bool {
         let record = cell.get();
         let small = record.task == task
             && record.untimed > 0
-            && record.unit_ns * (work as i64 as f32) < FORK_NS;
+            && record.unit_ns * (work as i64 as f32) < fork_ns();
         if small {
             cell.set(Record {
                 untimed: record.untimed - 1,
@@ -79,7 +90,11 @@ pub(super) struct Plan {
 pub(super) fn plan(task: usize, work: usize, most: usize) -> Plan {
     update(task, |record| {
         let serial_ns = record.unit_ns * work as f32;
-        let worth = width_for(serial_ns, record.width.into(), threads().min(most));
+        let worth = width_for(
+            serial_ns / fork_ns(),
+            record.width.into(),
+            threads().min(most),
+        );
         record.width = worth as u16;
         let timed = record.untimed == 0 || serial_ns > WAKE_NS;
         record.untimed = record.untimed.saturating_sub(1);
@@ -107,6 +122,19 @@ pub(super) fn learn(task: usize, work: f32, time: Duration) {
     });
 }
 
+/// Now and then, times an empty fork. Call it after a timed launch that forked, while the workers are awake.
+pub(super) fn time_a_fork() {
+    if TIMED_FORKS.replace((TIMED_FORKS.get() + 1) % 8) == 7 {
+        let start = Instant::now();
+        pool::fork(2, &|_| ());
+        let measured = start
+            .elapsed()
+            .as_nanos()
+            .clamp(FORK_NS_RANGE.0, FORK_NS_RANGE.1) as u32;
+        FORK_NS.store((3 * FORK_NS.load(Relaxed) + measured) / 4, Relaxed);
+    }
+}
+
 fn update<R>(task: usize, change: impl FnOnce(&mut Record) -> R) -> R {
     TABLE.with(|table| {
         let (first, second) = (&table[place(task)], &table[place(task) ^ 1]);
@@ -130,14 +158,15 @@ fn in_a_burst() -> bool {
         .is_some_and(|last| now - last < sync::LINGER)
 }
 
-/// Doubles the threads while that saves more than it costs. The `previous` width is favoured, since a
+/// Doubles the threads while that saves more than it costs, for work that takes as long as `forks` forks.
+/// The `previous` width is favoured, since a
 /// change moves data between caches.
-fn width_for(serial_ns: f32, previous: usize, most: usize) -> usize {
+fn width_for(forks: f32, previous: usize, most: usize) -> usize {
     let mut width = 1;
     while width < most {
         let wider = (2 * width).min(most);
-        let saved = serial_ns * (1.0 / width as f32 - 1.0 / wider as f32);
-        if saved < FORK_NS * if wider <= previous { 0.8 } else { 1.2 } {
+        let saved = forks * (1.0 / width as f32 - 1.0 / wider as f32);
+        if saved < if wider <= previous { 0.8 } else { 1.2 } {
             break;
         }
         width = wider;
@@ -151,14 +180,11 @@ mod tests {
 
     #[test]
     fn width_grows_with_the_work_and_does_not_flap() {
-        assert_eq!(width_for(100.0, 64, 64), 1);
-        assert_eq!(width_for(20.0 * FORK_NS, 1, 64), 16);
+        assert_eq!(width_for(0.2, 64, 64), 1);
+        assert_eq!(width_for(20.0, 1, 64), 16);
         assert_eq!(width_for(1e6, 1, 48), 48);
         assert_eq!(width_for(f32::INFINITY, 1, 7), 7);
-        assert_eq!(
-            [1, 2].map(|previous| width_for(2.0 * FORK_NS, previous, 2)),
-            [1, 2]
-        );
+        assert_eq!([1, 2].map(|previous| width_for(2.0, previous, 2)), [1, 2]);
     }
 
     #[test]

@@ -20,6 +20,8 @@ mod pool;
 mod range;
 mod simd;
 mod slot;
+#[cfg(target_os = "linux")]
+mod steer;
 mod stream;
 mod sync;
 mod threads;

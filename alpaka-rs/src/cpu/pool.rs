@@ -93,6 +93,7 @@ fn start_workers(width: usize) {
         // A pool lives as long as its jobs, and these never end.
         Ok(pool) => pool.spawn_broadcast(move |worker| {
             let slot = SLOTS[first + worker.index()].wait();
+            slot.steering.enlist();
             loop {
                 slot.serve();
             }

@@ -131,6 +131,9 @@ fn launch(
         work as f32,
         Duration::from_nanos(total_ns.into_inner()),
     );
+    if width > 1 {
+        cost::time_a_fork();
+    }
 }
 
 /// Which pieces of each thread's share are taken. The owner takes them from the front and the others

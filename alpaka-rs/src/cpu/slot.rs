@@ -12,7 +12,9 @@ use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicU64, Condvar, GRACE, LINGER, Mutex, UnsafeCell, poll, poll_for};
+use super::sync::{
+    AtomicU64, Condvar, GRACE, LINGER, Mutex, Steering, UnsafeCell, poll, poll_for, prefetch_frames,
+};
 
 const CLAIMED: u64 = 1;
 const POSTED: u64 = 2;
@@ -32,6 +34,7 @@ pub(super) struct Slot {
     mail: UnsafeCell<Option<(*const Job<'static>, Range<usize>)>>,
     bed: Mutex<()>,
     alarm: Condvar,
+    pub(super) steering: Steering,
 }
 
 // SAFETY: `mail` belongs to the launcher that set CLAIMED until it sets POSTED, and to the worker
@@ -47,6 +50,7 @@ impl Slot {
             mail: UnsafeCell::new(None),
             bed: Mutex::new(()),
             alarm: Condvar::new(),
+            steering: Steering::default(),
         }
     }
 
@@ -73,6 +77,7 @@ impl Slot {
         self.state.store(posted, Release);
         let woken = before & ASLEEP != 0;
         if woken {
+            self.steering.bar();
             // The worker holds the lock from its last look at the state until it waits.
             drop(self.bed.lock());
             self.alarm.notify_one();
@@ -87,6 +92,7 @@ impl Slot {
                 .compare_exchange(posted, round + ROUND, Release, Relaxed)
                 .is_ok()
         {
+            self.steering.bar();
             return run(job, theirs);
         }
         poll(|| self.state.load(Acquire) >= round + ROUND);
@@ -94,6 +100,7 @@ impl Slot {
 
     /// The worker's side: runs one job, or sleeps until a launcher calls, or does neither.
     pub(super) fn serve(&self) {
+        self.steering.release();
         let mut state = 0;
         let has_mail = poll_for(LINGER, || {
             state = self.state.load(Relaxed);
@@ -107,6 +114,7 @@ impl Slot {
         if has_mail && advance(RUNNING) {
             // SAFETY: this thread set RUNNING.
             if let Some((job, parts)) = self.mail.with_mut(|mail| unsafe { (*mail).clone() }) {
+                prefetch_frames(job.cast());
                 // SAFETY: the launcher keeps the job alive until the round ends.
                 run(unsafe { &*job }, parts);
             }

@@ -5,6 +5,21 @@ use std::time::{Duration, Instant};
 pub(super) use std::sync::atomic::AtomicU64;
 pub(super) use std::sync::{Condvar, Mutex};
 
+#[cfg(target_os = "linux")]
+pub(super) use super::steer::Steering;
+
+/// Other systems place threads as they see fit.
+#[cfg(not(target_os = "linux"))]
+#[derive(Default)]
+pub(super) struct Steering {}
+
+#[cfg(not(target_os = "linux"))]
+impl Steering {
+    pub(super) fn enlist(&self) {}
+    pub(super) fn bar(&self) {}
+    pub(super) fn release(&self) {}
+}
+
 /// How long a waiter spins before it offers its processor to other threads.
 const SPIN: Duration = Duration::from_micros(20);
 
@@ -24,6 +39,22 @@ impl<T> UnsafeCell<T> {
 
     pub(super) fn with_mut<R>(&self, f: impl FnOnce(*mut T) -> R) -> R {
         f(self.0.get())
+    }
+}
+
+/// Starts to fetch the launcher's stack from `job` upwards. A job is a chain of closures in those
+/// frames, and following it would miss the cache once per link.
+#[inline]
+pub(super) fn prefetch_frames(job: *const u8) {
+    for line in (0..10).map(|index| job.wrapping_add(64 * index)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch accepts any address.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(line.cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = line;
     }
 }
 

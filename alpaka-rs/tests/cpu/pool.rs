@@ -1,37 +1,19 @@
 //! How the workers behave. Each test has a pool to itself.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use alpaka::cpu;
+use alpaka_testkit::{CountingAllocator, allocations_in, in_child};
 
-use crate::{alone, meet};
+use crate::meet;
 
 const FOUR: &[(&str, &str)] = &[("ALPAKA_THREADS", "4")];
 
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: the system's allocator does the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, SeqCst);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 /// Which thread runs each of four parts, when all four run at once.
 fn owners() -> [Option<ThreadId>; 4] {
@@ -45,7 +27,7 @@ fn owners() -> [Option<ThreadId>; 4] {
 
 #[test]
 fn a_part_stays_on_its_thread_and_the_caller_works_too() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         let first = owners();
         assert_eq!(first[0], Some(thread::current().id()));
         for pause in [0, 0, 5, 0, 5] {
@@ -57,7 +39,7 @@ fn a_part_stays_on_its_thread_and_the_caller_works_too() {
 
 #[test]
 fn workers_are_rayons() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         let arrived = AtomicUsize::new(0);
         cpu::for_each_part(4, |part| {
             meet(&arrived, 4);
@@ -68,7 +50,7 @@ fn workers_are_rayons() {
 
 #[test]
 fn a_launch_does_not_wait_for_workers_that_are_held_up() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         let (arrived, released) = (AtomicUsize::new(0), AtomicUsize::new(0));
         thread::scope(|scope| {
             scope.spawn(|| {
@@ -88,7 +70,7 @@ fn a_launch_does_not_wait_for_workers_that_are_held_up() {
 
 #[test]
 fn the_rest_of_a_stalled_threads_share_is_taken_over() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         let done = AtomicUsize::new(0);
         cpu::for_each_range(1280, 1, |range| {
             // The first piece lasts until all the others are done, and is far less than a quarter.
@@ -103,7 +85,7 @@ fn the_rest_of_a_stalled_threads_share_is_taken_over() {
 
 #[test]
 fn a_panic_reaches_the_caller_after_the_other_parts_end() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         for failing in 0..4 {
             let (arrived, ended) = (AtomicUsize::new(0), AtomicUsize::new(0));
             let launch = || {
@@ -127,18 +109,17 @@ fn a_panic_reaches_the_caller_after_the_other_parts_end() {
 
 #[test]
 fn launches_allocate_nothing_even_after_the_workers_slept() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         owners();
         let ran = AtomicBool::new(false);
-        // The test harness's own thread allocates as it starts this one.
-        thread::sleep(Duration::from_millis(100));
-        let before = ALLOCATIONS.load(SeqCst);
-        for len in [1, 100, 1 << 30].into_iter().cycle().take(60) {
-            cpu::for_each_range(len, 8, |_| ran.store(true, SeqCst));
-            owners();
-            thread::sleep(Duration::from_millis(1));
-        }
-        assert_eq!(ALLOCATIONS.load(SeqCst), before);
+        let allocations = allocations_in(|| {
+            for len in [1, 100, 1 << 30].into_iter().cycle().take(60) {
+                cpu::for_each_range(len, 8, |_| ran.store(true, SeqCst));
+                owners();
+                thread::sleep(Duration::from_millis(1));
+            }
+        });
+        assert_eq!(allocations, 0);
         assert!(ran.into_inner());
     });
 }
@@ -146,7 +127,7 @@ fn launches_allocate_nothing_even_after_the_workers_slept() {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_idle_pool_is_never_scheduled() {
-    alone(FOUR, || {
+    in_child(FOUR, || {
         let switches = || {
             let threads = std::fs::read_dir("/proc/self/task").unwrap();
             let all = threads.map(|thread| {
@@ -165,5 +146,25 @@ fn an_idle_pool_is_never_scheduled() {
             before.len() == 3 && switches() == before
         };
         assert!((0..100).any(stays_asleep));
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_worker_stays_pinned() {
+    in_child(FOUR, || {
+        let allowed = || thread::available_parallelism().unwrap();
+        let (whole, restored) = (allowed(), [const { AtomicBool::new(false) }; 4]);
+        owners();
+        // A worker is kept off its launcher's processor only from a wake-up until it next looks for work.
+        for _ in 0..100 {
+            thread::sleep(Duration::from_millis(2));
+            let arrived = AtomicUsize::new(0);
+            cpu::for_each_part(4, |part| {
+                meet(&arrived, 4);
+                restored[part].fetch_or(allowed() == whole, SeqCst);
+            });
+        }
+        assert!(restored.iter().all(|restored| restored.load(SeqCst)));
     });
 }

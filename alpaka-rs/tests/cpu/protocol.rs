@@ -9,6 +9,16 @@ mod sync {
     pub use loom::sync::atomic::AtomicU64;
     pub use loom::sync::{Condvar, Mutex};
 
+    #[derive(Default)]
+    pub struct Steering {}
+
+    impl Steering {
+        pub fn bar(&self) {}
+        pub fn release(&self) {}
+    }
+
+    pub fn prefetch_frames(_: *const u8) {}
+
     pub const GRACE: u8 = 0;
     pub const LINGER: u8 = 0;
 
