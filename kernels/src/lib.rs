@@ -1,1 +1,5 @@
 //! Operators, reductions and other algorithms for alpaka-rs.
+
+mod combine;
+
+pub use combine::{CombineTree, Combiner};
