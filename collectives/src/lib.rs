@@ -1,1 +1,25 @@
-//! Device-agnostic, reproducible collectives.
+//! Collectives that give every rank the same bits, on any device, over MPI or in one process.
+//!
+//! Start at [`Communicator`]. The ranks of a node meet in shared memory, and MPI (the feature
+//! `mpi`) starts the job and carries what crosses nodes.
+
+mod bytes;
+mod communicator;
+mod engine;
+mod header;
+mod link;
+mod messages;
+mod network;
+mod node;
+mod options;
+pub mod prelude;
+pub mod raw;
+mod reduction;
+mod topology;
+mod transport;
+mod work;
+
+pub use communicator::{Communicator, Owned, Pending, SharedBuffer};
+#[cfg(feature = "mpi")]
+pub use mpi;
+pub use options::{BetweenNodes, Nodes, Options};

@@ -1,0 +1,208 @@
+//! The untyped memory that every algorithm works on.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+use alpaka::{Element, Error, ErrorKind, Result};
+
+/// A bounds-checked stretch of memory.
+///
+/// It is never seen as `&[u8]`: elements may have padding, a send buffer may be the receive
+/// buffer, and other ranks write to shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bytes {
+    start: *mut u8,
+    len: usize,
+}
+
+// SAFETY: whoever makes a `Bytes` vouches for the memory, whichever thread uses it.
+unsafe impl Send for Bytes {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Bytes {}
+
+impl Bytes {
+    pub const EMPTY: Self = Self {
+        start: ptr::dangling_mut(),
+        len: 0,
+    };
+
+    /// # Safety
+    ///
+    /// The memory stays valid while this value, or one cut from it, is in use. It is writable if
+    /// it is used as a destination, and only the protocols of this crate touch it meanwhile.
+    #[inline]
+    pub unsafe fn new(start: *const u8, len: usize) -> Self {
+        Self {
+            start: start.cast_mut(),
+            len,
+        }
+    }
+
+    #[inline]
+    pub fn as_ptr(self) -> *mut u8 {
+        self.start
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// Exactly `len` bytes from `offset`.
+    #[inline]
+    pub fn part(self, offset: usize, len: usize) -> Self {
+        assert!(offset <= self.len && len <= self.len - offset);
+        Self {
+            start: self.start.wrapping_add(offset),
+            len,
+        }
+    }
+
+    #[inline]
+    pub fn range(self, range: Range<usize>) -> Self {
+        self.part(range.start, range.len())
+    }
+
+    /// As much of the `limit` bytes from `offset` as there is.
+    #[inline]
+    pub fn window(self, offset: usize, limit: usize) -> Self {
+        let offset = offset.min(self.len);
+        self.part(offset, limit.min(self.len - offset))
+    }
+
+    #[inline]
+    pub fn skip(self, offset: usize) -> Self {
+        self.part(offset, self.len.saturating_sub(offset))
+    }
+
+    /// Copies all of `source` to the start of `self`, unless it is there already.
+    #[inline]
+    pub fn copy_from(self, source: Self) {
+        assert!(source.len <= self.len);
+        if source.len != 0 && self.start != source.start {
+            // SAFETY: both are valid by the contract of `new`, and the length was checked.
+            unsafe { ptr::copy(source.start, self.start, source.len) }
+        }
+    }
+
+    /// Stores `record` at the start.
+    #[inline]
+    pub fn write<R: Record>(self, record: R) {
+        assert!(size_of::<R>() <= self.len);
+        // SAFETY: valid by the contract of `new`, and long enough.
+        unsafe { self.start.cast::<R>().write_unaligned(record) }
+    }
+
+    /// Loads the record that some rank's [`Bytes::write`] stored at the start.
+    #[inline]
+    pub fn read<R: Record>(self) -> R {
+        assert!(size_of::<R>() <= self.len);
+        // SAFETY: valid and long enough, and any bits make a `Record`.
+        unsafe { self.start.cast::<R>().read_unaligned() }
+    }
+}
+
+/// A part of a protocol that ranks send each other as it lies in memory.
+///
+/// # Safety
+///
+/// Any bits are a valid value.
+pub(crate) unsafe trait Record: Copy {}
+
+// SAFETY: any bits make an integer.
+unsafe impl Record for u8 {}
+// SAFETY: any bits make an integer.
+unsafe impl Record for u32 {}
+// SAFETY: any bits make an integer.
+unsafe impl Record for u64 {}
+// SAFETY: an array is its elements.
+unsafe impl<R: Record, const N: usize> Record for [R; N] {}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+/// Heap memory that is lent out as [`Bytes`]. Its pages are not touched until they are used.
+pub(crate) struct Scratch(NonNull<[MaybeUninit<Line>]>);
+
+// SAFETY: it owns its allocation, as a `Box` does.
+unsafe impl Send for Scratch {}
+
+impl Scratch {
+    pub fn new(len: usize) -> Result<Self> {
+        let count = len.div_ceil(size_of::<Line>());
+        let mut lines = Vec::new();
+        lines.try_reserve_exact(count).map_err(|_| {
+            Error::new(
+                ErrorKind::OutOfMemory,
+                format!("cannot allocate {len} bytes for messages"),
+            )
+        })?;
+        // SAFETY: the capacity is there, and `MaybeUninit` needs no value.
+        unsafe { lines.set_len(count) };
+        Ok(Self(NonNull::from(Vec::leak(lines))))
+    }
+
+    /// The memory, which the caller stops using before `self` is dropped.
+    pub fn bytes(&self) -> Bytes {
+        Bytes {
+            start: self.0.as_ptr().cast(),
+            len: self.0.len() * size_of::<Line>(),
+        }
+    }
+
+    /// The start of the memory as `len` zeros.
+    pub fn zeroed<T: Element>(&mut self, len: usize) -> &mut [T] {
+        let start = self.typed::<T>(len);
+        // SAFETY: aligned and long enough, and all-zero bytes are a valid element.
+        unsafe {
+            start.write_bytes(0, len);
+            slice::from_raw_parts_mut(start, len)
+        }
+    }
+
+    /// The first `len` elements.
+    ///
+    /// # Safety
+    ///
+    /// Elements of this type were written there.
+    pub unsafe fn as_slice<T: Element>(&self, len: usize) -> &[T] {
+        // SAFETY: aligned and long enough, and the caller vouches for the values.
+        unsafe { slice::from_raw_parts(self.typed(len), len) }
+    }
+
+    fn typed<T>(&self, len: usize) -> *mut T {
+        let start = self
+            .bytes()
+            .part(0, len * size_of::<T>())
+            .as_ptr()
+            .cast::<T>();
+        if len * size_of::<T>() == 0 {
+            return ptr::dangling_mut();
+        }
+        assert!(
+            start.is_aligned(),
+            "elements in messages are aligned to at most 64 bytes"
+        );
+        start
+    }
+
+    /// Gives the memory up for good, because the network may still use it.
+    pub fn leak(&mut self) {
+        self.0 = NonNull::slice_from_raw_parts(NonNull::dangling(), 0);
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: it is empty, or came from a vector whose length was its capacity.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}

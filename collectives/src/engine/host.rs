@@ -1,0 +1,217 @@
+//! The choice of algorithm for data that the host can reach.
+
+use super::Engine;
+use crate::header::{Header, Kind};
+use crate::link::Link;
+use crate::network::agree::rides;
+use crate::network::levels::Levels;
+use crate::network::{HostArena, Network};
+use crate::node::Found;
+use crate::node::protocol::Round;
+use crate::node::reduce::Reduce;
+use crate::node::rounds::{Rounds, Step, Stop};
+use crate::reduction::Reduction;
+use crate::work::Work;
+
+/// The ways to run a collective, as the log names them.
+#[derive(Clone, Copy)]
+pub(super) enum Algorithm {
+    Slots,
+    Slices,
+    WhereItLies,
+    WithHeader,
+    Network,
+    Offload,
+    PinnedWindows,
+    DevicePointers,
+}
+
+impl Algorithm {
+    fn description(self) -> &'static str {
+        match self {
+            Self::Slots => "through shared memory",
+            Self::Slices => "as a pipelined reduce-scatter and gather in shared memory",
+            Self::WhereItLies => "in the communicator's buffers, with no staging",
+            Self::WithHeader => {
+                "with its header: shared memory in nodes, recursive doubling between them"
+            }
+            Self::Network => {
+                "in windows over the network; reductions halve and double between nodes"
+            }
+            Self::Offload => {
+                "with MPI's own collective between nodes, which gives up the fixed order"
+            }
+            Self::PinnedWindows => "from device memory, through pipelined pinned windows",
+            Self::DevicePointers => "on device pointers, combined by the device's kernel",
+        }
+    }
+}
+
+#[inline]
+fn rounds<'a>(
+    link: &'a Link,
+    round: &'a mut Round,
+    header: Option<Header>,
+    work: &Work,
+) -> Option<Rounds<'a>> {
+    Some(Rounds::new(
+        link,
+        link.node.as_ref()?,
+        round,
+        header,
+        work.kind.name(),
+    ))
+}
+
+pub(super) fn network<'a>(link: &'a Link, arena: &'a HostArena, work: &Work) -> Network<'a> {
+    Network {
+        link,
+        host: arena,
+        arena,
+        what: work.kind.name(),
+        limited: false,
+    }
+}
+
+impl Engine<'_> {
+    /// Names the algorithm in the log, the first time that a kind of collective uses it.
+    #[inline]
+    pub(super) fn note(&mut self, work: &Work, algorithm: Algorithm) {
+        #[cold]
+        fn log(link: &Link, work: &Work, algorithm: Algorithm) {
+            if link.rank == 0 && (work.kind as u16) < Kind::Create as u16 {
+                let (name, bytes) = (work.kind.name(), work.longest);
+                tracing::info!("{name} of {bytes} bytes runs {}", algorithm.description());
+            }
+        }
+        let (logged, bit) = (
+            &mut self.state.logged[work.kind as usize],
+            1 << algorithm as u16,
+        );
+        if *logged & bit == 0 {
+            *logged |= bit;
+            log(self.link, work, algorithm);
+        }
+    }
+
+    /// Runs `work`, starting with the exchange of `header` unless that has been done.
+    #[inline]
+    pub(super) fn on_host(&mut self, work: &Work, header: Option<Header>) -> Step {
+        let link = self.link;
+        let Some(node) = link.only_node() else {
+            return self.across_nodes(work, header);
+        };
+        let mut rounds = Rounds::new(link, node, &mut self.state.round, header, work.kind.name());
+        let mut algorithm = Algorithm::Slots;
+        match work.reduction {
+            _ if work.kind == Kind::Barrier || header.is_some_and(|header| !header.is_plain()) => {
+                rounds.exchange()?
+            }
+            Some(reduction) if work.is_scan() => {
+                rounds.exchange()?;
+                network(link, &self.state.arena, work).scan(work, reduction)?;
+                algorithm = Algorithm::Network;
+            }
+            Some(reduction) if work.kind != Kind::ReduceScatter => {
+                let (send, receive) = (work.send.bytes, work.receive.bytes);
+                rounds.reduce(Reduce {
+                    reduction,
+                    send,
+                    receive,
+                    target: work.target(),
+                    finish: Some(link.size),
+                })?;
+                if rounds.slices(send.len()) {
+                    algorithm = Algorithm::Slices;
+                }
+            }
+            _ => rounds.shuffle(work)?,
+        }
+        self.note(work, algorithm);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn across_nodes(&mut self, work: &Work, header: Option<Header>) -> Step {
+        let link = self.link;
+        let network = network(link, &self.state.arena, work);
+        let offloads = Levels::offloads(link, work);
+        if let Some(header) = header {
+            let rider = Some(work)
+                .filter(|_| header.is_plain() && link.size > 1 && !offloads && rides(link, work));
+            let rounds = rounds(link, &mut self.state.round, None, work);
+            let verdict = Network {
+                limited: true,
+                ..network
+            }
+            .agree(rounds, header, rider)?;
+            if !verdict.is_plain() {
+                return Err(Stop::Verdict(verdict));
+            }
+            if rider.is_some() {
+                self.note(work, Algorithm::WithHeader);
+                return Ok(());
+            }
+        }
+        let rounds = rounds(link, &mut self.state.round, None, work);
+        Levels::new(network, rounds, work, offloads).run(work)?;
+        self.note(
+            work,
+            if offloads {
+                Algorithm::Offload
+            } else {
+                Algorithm::Network
+            },
+        );
+        Ok(())
+    }
+
+    /// An allreduce of buffers that every rank can see.
+    pub(super) fn where_it_lies(&mut self, work: &Work, found: &[Found; 2]) -> Step {
+        if !self.lend_and_reduce(work, found)? {
+            return self.on_host(work, None);
+        }
+        self.note(work, Algorithm::WhereItLies);
+        Ok(())
+    }
+
+    /// Returns false, on the whole node, if its ranks have to stage their data after all.
+    fn lend_and_reduce(&mut self, work: &Work, found: &[Found; 2]) -> Step<bool> {
+        let link = self.link;
+        let in_order =
+            |reduction: &&Reduction| reduction.commutative || link.topology.keeps_rank_order();
+        let state = &mut *self.state;
+        let (Some(reduction), Some(mut rounds)) = (
+            work.reduction.filter(in_order),
+            rounds(link, &mut state.round, None, work),
+        ) else {
+            return Ok(false);
+        };
+        let (node, alone) = (rounds.node, link.only_node().is_some());
+        let lent = rounds.lend(
+            found,
+            work.longest,
+            if alone { 1 } else { 3 },
+            &mut state.lent,
+        )?;
+        let Some(peers) = lent else {
+            return Ok(false);
+        };
+        if alone {
+            peers.reduce_slice(reduction, node.size, Some(link.size));
+        } else {
+            peers.reduce_slice(reduction, 1, None);
+            rounds.meet(false)?;
+            let result = peers.receive(0);
+            if node.place == 0 {
+                let offloads = Levels::offloads(link, work);
+                Levels::new(network(link, &state.arena, work), None, work, offloads)
+                    .among_leaders(reduction, result)?;
+            }
+            rounds.meet(false)?;
+            work.receive.bytes.copy_from(result);
+        }
+        rounds.meet(false)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,164 @@
+//! An operator and its element type, erased.
+
+use std::any::{TypeId, type_name};
+
+use alpaka::{Element, Operator, ops};
+use alpaka_kernels::Combiner;
+
+use crate::bytes::Bytes;
+use crate::header::digest;
+
+/// What ranks compare, and print, about a type.
+#[derive(Clone, Copy)]
+pub(crate) struct TypeInfo {
+    pub id: TypeId,
+    pub size: usize,
+    name: fn() -> &'static str,
+}
+
+impl TypeInfo {
+    #[inline]
+    pub fn of<T: 'static>() -> &'static Self {
+        const {
+            &Self {
+                id: TypeId::of::<T>(),
+                size: size_of::<T>(),
+                name: type_name::<T>,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn digest(&self) -> u64 {
+        digest(self.id)
+    }
+
+    /// The name without its modules, as in `Loc<f32, i32>`.
+    pub fn name(&self) -> String {
+        let paths = (self.name)().split_inclusive(['<', '(', '[', ' ']);
+        paths.filter_map(|path| path.rsplit("::").next()).collect()
+    }
+}
+
+/// The element types that MPI's own collectives are trusted with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Number {
+    I32,
+    I64,
+    U32,
+    U64,
+    F32,
+    F64,
+}
+
+/// The operators that MPI's own collectives are trusted with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Sum,
+    Mean,
+    Product,
+    Min,
+    Max,
+}
+
+/// An operator on one element type, behind a type that names neither.
+#[derive(Clone, Copy)]
+pub struct Reduction<'a> {
+    combiner: Combiner<'a>,
+    pub(crate) element: &'static TypeInfo,
+    pub(crate) operator: &'static TypeInfo,
+    pub(crate) commutative: bool,
+}
+
+impl<'a> Reduction<'a> {
+    /// Erases `operator` on elements of type `T`.
+    #[inline]
+    pub fn new<T: Element, O: Operator<T::Accumulator>>(operator: &'a O) -> Self {
+        Self {
+            combiner: Combiner::new::<T, O>(operator),
+            element: TypeInfo::of::<T>(),
+            operator: TypeInfo::of::<O>(),
+            commutative: O::COMMUTATIVE,
+        }
+    }
+
+    /// The size of an element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.element.size
+    }
+
+    pub(crate) fn widens(&self) -> bool {
+        self.combiner.widens()
+    }
+
+    /// The largest whole number of elements within `bytes`, and at least one, in bytes.
+    #[inline]
+    pub(crate) fn whole_elements(&self, bytes: usize) -> usize {
+        let size = self.element.size.max(1);
+        if size.is_power_of_two() {
+            bytes & !(size - 1)
+        } else {
+            bytes - bytes % size
+        }
+        .max(size)
+    }
+
+    #[inline]
+    fn count(&self, bytes: Bytes) -> usize {
+        match self.element.size {
+            size if size.is_power_of_two() => bytes.len() >> size.trailing_zeros(),
+            size => bytes.len() / size.max(1),
+        }
+    }
+
+    /// Fills `out` with the combination of the starts of `input(0)` to `input(inputs - 1)`.
+    ///
+    /// `finish` is the number of ranks in all, if this is the top of the tree.
+    #[inline]
+    pub(crate) fn combine(
+        &self,
+        out: Bytes,
+        inputs: usize,
+        input: impl Fn(usize) -> Bytes,
+        finish: Option<usize>,
+    ) {
+        let input = |index| input(index).part(0, out.len()).as_ptr().cast_const();
+        // SAFETY: the lengths are checked, and the ranks have agreed on the element type. A call's
+        // buffers are equal or disjoint, and every algorithm cuts them alike.
+        unsafe {
+            self.combiner
+                .apply(inputs, input, out.as_ptr(), self.count(out), finish)
+        }
+    }
+
+    pub(crate) fn fill_identity(&self, out: Bytes) {
+        // SAFETY: the count is that of `out`.
+        unsafe { self.combiner.fill_identity(out.as_ptr(), self.count(out)) }
+    }
+
+    /// Which built-in operator on which plain number this is, if it is one of those.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code, reason = "only MPI asks"))]
+    pub(crate) fn built_in(&self) -> Option<(Number, Operation)> {
+        let numbers = [
+            (TypeId::of::<i32>(), Number::I32),
+            (TypeId::of::<i64>(), Number::I64),
+            (TypeId::of::<u32>(), Number::U32),
+            (TypeId::of::<u64>(), Number::U64),
+            (TypeId::of::<f32>(), Number::F32),
+            (TypeId::of::<f64>(), Number::F64),
+        ];
+        let operations = [
+            (TypeId::of::<ops::Sum>(), Operation::Sum),
+            (TypeId::of::<ops::Mean>(), Operation::Mean),
+            (TypeId::of::<ops::Product>(), Operation::Product),
+            (TypeId::of::<ops::Min>(), Operation::Min),
+            (TypeId::of::<ops::Max>(), Operation::Max),
+        ];
+        let (_, number) = numbers.into_iter().find(|(id, _)| *id == self.element.id)?;
+        let (_, operation) = operations
+            .into_iter()
+            .find(|(id, _)| *id == self.operator.id)?;
+        Some((number, operation))
+    }
+}
