@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use super::host::{HUGE_PAGE, HostMemory};
 use super::pool::Block;
 use super::tracker::Tracker;
-use crate::{AnyApi, Device, Error, ErrorKind, MemoryKind, Placement, Result};
+use crate::{AnyApi, Device, Error, ErrorKind, HardwareTraits, MemoryKind, Placement, Result};
 
 /// What CUDA and HIP give anyway, and a multiple of every CPU's vector and cache line.
 const DEFAULT_ALIGNMENT: usize = 256;
@@ -54,18 +54,8 @@ impl Allocation {
     /// `bytes` of uninitialised memory for elements aligned to `natural`.
     pub fn new(device: Device, placement: Placement, bytes: usize, natural: usize) -> Result<Self> {
         let (device, memory) = home(device, placement.memory);
-        let requested = match placement.alignment {
-            Some(alignment) if alignment.is_power_of_two() => alignment,
-            Some(alignment) => {
-                let message = format!("an alignment must be a power of two, not {alignment}");
-                return Err(Error::invalid_input(message));
-            }
-            // The others put large allocations on large pages unasked.
-            None if bytes >= HUGE_PAGE && device.api() == AnyApi::OneApi => HUGE_PAGE,
-            None => DEFAULT_ALIGNMENT,
-        };
-        let requested = requested.max(DEFAULT_ALIGNMENT).max(natural);
-        let alignment = device.traits().adjust(requested, natural)?;
+        let target = (device.api(), device.traits());
+        let alignment = alignment(target, placement.alignment, bytes, natural)?;
         let layout = Layout::from_size_align(bytes, alignment).map_err(|_| {
             let message =
                 format!("{bytes} bytes aligned to {alignment} overflow the address space");
@@ -120,6 +110,26 @@ impl Allocation {
     }
 }
 
+/// What to ask the system for, when the user `wished` for an alignment or did not.
+fn alignment(
+    (api, traits): (AnyApi, HardwareTraits),
+    wished: Option<usize>,
+    bytes: usize,
+    natural: usize,
+) -> Result<usize> {
+    let requested = match wished {
+        Some(alignment) if alignment.is_power_of_two() => alignment,
+        Some(alignment) => {
+            let message = format!("an alignment must be a power of two, not {alignment}");
+            return Err(Error::invalid_input(message));
+        }
+        // The others put large allocations on large pages unasked.
+        None if bytes >= HUGE_PAGE && api == AnyApi::OneApi => HUGE_PAGE,
+        None => DEFAULT_ALIGNMENT,
+    };
+    traits.adjust(requested.max(DEFAULT_ALIGNMENT).max(natural), natural)
+}
+
 /// Host memory is the Cpu device's, and is all that it has.
 fn home(device: Device, memory: MemoryKind) -> (Device, MemoryKind) {
     if device.driver().is_none() || memory == MemoryKind::Host {
@@ -136,5 +146,23 @@ impl Drop for Allocation {
             Source::Foreign { tracker, .. } => tracker.drain(),
             Source::Empty | Source::Host { .. } => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::DeviceKind;
+
+    /// SYCL's CPU device honours any alignment, so no allocation could show this without the GPU.
+    #[test]
+    fn the_allocator_keeps_to_level_zeros_limit() {
+        let [gpu, cpu] = [DeviceKind::IntelGpu, DeviceKind::Cpu]
+            .map(|kind| (AnyApi::OneApi, HardwareTraits::of(AnyApi::OneApi, kind)));
+        assert_eq!(alignment(gpu, None, 1 << 30, 4), Ok(65536));
+        assert_eq!(alignment(gpu, Some(1 << 20), 8, 4), Ok(65536));
+        assert_eq!(alignment(gpu, None, 8, 1024), Ok(1024));
+        assert!(alignment(gpu, None, 1 << 17, 1 << 17).is_err());
+        assert_eq!(alignment(cpu, None, 1 << 30, 4), Ok(2 << 20));
     }
 }

@@ -30,6 +30,15 @@ pub struct Span<'a, T, const D: usize = 1> {
 /// An exclusive borrow of `D` dimensions of elements: the `&mut [T]` to [`Span`]'s `&[T]`.
 ///
 /// Methods that make a part consume it; [`reborrow`](Self::reborrow) first to keep it.
+/// Writing ends every other view of the elements:
+///
+/// ```compile_fail,E0502
+/// use alpaka::prelude::*;
+///
+/// fn shift(queue: &Queue, mut x: SpanMut<f32>) -> alpaka::Result<()> {
+///     queue.copy(x.as_span().slice(1..9)?, x.reborrow().slice(0..8)?)
+/// }
+/// ```
 pub struct SpanMut<'a, T, const D: usize = 1> {
     /// Never handed out with the lifetime `'a` while `self` lives.
     span: Span<'a, T, D>,

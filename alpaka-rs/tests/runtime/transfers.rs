@@ -51,6 +51,17 @@ fn transfers_beyond_the_cache_reach_every_element() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn lengths_and_offsets_pass_two_to_the_31() -> Result<()> {
+    const LEN: usize = (1 << 31) + 5;
+    let queue = Queue::cpu()?;
+    let mut buffer = queue.zeros::<u8>(LEN)?;
+    queue.fill(buffer.slice_mut(1..LEN - 1)?, 7)?;
+    assert_eq!(buffer.slice(..2)?.as_slice()?, [0, 7]);
+    assert_eq!(buffer.split_off(1 << 31)?.to_vec()?, [7, 7, 7, 7, 0]);
+    Ok(())
+}
+
 fn nothing_happens_at_length_zero(queue: &Queue) -> Result<()> {
     let mut empty = queue.upload(&[0u32; 0])?;
     let mut full = queue.upload(&[1u32, 2])?;
