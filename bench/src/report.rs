@@ -183,6 +183,14 @@ impl Verdict {
         }
     }
 
+    /// A target of any kind, with whether it was met and what was measured.
+    pub fn headline(subject: &str, target: &str, outcome: Option<(bool, String)>) -> Self {
+        Self {
+            headline: true,
+            ..Self::new(subject.to_owned(), target.to_owned(), outcome)
+        }
+    }
+
     /// The outcome, the subject, the measurement and the target.
     pub fn row(&self) -> [String; 4] {
         let word = self
@@ -241,6 +249,16 @@ impl Report {
         self.absent.extend(other.absent);
         self.absent.sort();
         self.absent.dedup();
+    }
+
+    /// Adds `suffix` to the name of every job.
+    pub fn rename(&mut self, suffix: &str) {
+        self.records
+            .iter_mut()
+            .for_each(|record| record.group += suffix);
+        self.verdicts
+            .iter_mut()
+            .for_each(|verdict| verdict.subject += suffix);
     }
 
     /// The targets that were measured and missed.

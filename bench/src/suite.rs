@@ -112,11 +112,9 @@ impl Suite {
     /// could not be.
     pub fn verdict(&mut self, group: &str, target: &str, outcome: Option<(bool, String)>) {
         if self.wants(group) {
-            let verdict = Verdict::new(group.to_owned(), target.to_owned(), outcome);
-            self.report.verdicts.push(Verdict {
-                headline: true,
-                ..verdict
-            });
+            self.report
+                .verdicts
+                .push(Verdict::headline(group, target, outcome));
         }
     }
 

@@ -43,8 +43,16 @@ pub struct Workspace {
 #[derive(Deserialize)]
 pub struct Package {
     pub name: String,
+    pub version: String,
+    publish: Option<Vec<String>>,
     pub targets: Vec<Target>,
     pub features: std::collections::BTreeMap<String, Vec<String>>,
+}
+
+impl Package {
+    pub fn is_published(&self) -> bool {
+        self.publish.is_none()
+    }
 }
 
 #[derive(Deserialize)]

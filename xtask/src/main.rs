@@ -3,6 +3,7 @@
 mod backend;
 mod bench;
 mod cargo;
+mod downstream;
 mod example;
 mod system;
 mod test;

@@ -1,9 +1,10 @@
 //! `cargo xtask bench`.
 
+mod build_time;
 mod page;
 mod plot;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::system::{Installation, Need, usable_mpi};
 
 #[derive(Args)]
 pub struct Bench {
-    /// The suite to run [default: all]
+    /// The suite to run, or `build-time` [default: all]
     suite: Option<String>,
     /// Only the jobs whose names contain one of these words
     jobs: Vec<String>,
@@ -83,6 +84,13 @@ impl Bench {
 
     /// Runs the suites into `report`, and returns the names of those that failed.
     fn measure(&self, report: &mut Report) -> Result<Vec<String>> {
+        let everything = self.suite.is_none() && !self.quick;
+        if everything || self.suite.as_deref() == Some(build_time::NAME) {
+            build_time::measure(report)?;
+            if !everything {
+                return Ok(Vec::new());
+            }
+        }
         let workspace = Workspace::read()?;
         let mut build = cargo("bench --no-run --workspace --bench");
         build.arg(match &self.suite {
@@ -100,23 +108,45 @@ impl Bench {
 
         let mut failed = Vec::new();
         for (name, program) in suites {
-            let (start, results) = (Instant::now(), program.with_extension("json"));
-            let mut suite = Command::new(program);
-            suite
-                .current_dir(root())
-                .args(&self.jobs)
-                .args(self.quick.then_some("--quick"));
-            suite
-                .args(["--silent", "--seed", &self.seed.to_string(), "--json"])
-                .arg(&results);
-            match run(&mut suite) {
-                Ok(()) => report.merge(Report::read(&results)?),
-                Err(_) => failed.push(name.clone()),
+            let start = Instant::now();
+            let is_of_kernels = workspace.target("bench", &name)?.0.name == "alpaka-kernels";
+            let also_avx2 = is_of_kernels && !self.quick && has_avx512();
+            for avx2 in [false].into_iter().chain(also_avx2.then_some(true)) {
+                match self.run_suite(&program, avx2) {
+                    Ok(results) => report.merge(results),
+                    Err(_) => failed.push(name.clone()),
+                }
             }
             eprintln!("{name}: {:.1} s", start.elapsed().as_secs_f64());
         }
         Ok(failed)
     }
+
+    /// With `avx2`, we and the peers are held to that level.
+    fn run_suite(&self, program: &Path, avx2: bool) -> Result<Report> {
+        let file = program.with_extension("json");
+        let mut suite = Command::new(program);
+        suite
+            .current_dir(root())
+            .args(&self.jobs)
+            .args(self.quick.then_some("--quick"));
+        suite
+            .args(["--silent", "--seed", &self.seed.to_string(), "--json"])
+            .arg(&file);
+        if avx2 {
+            suite
+                .env("ALPAKA_SIMD", "avx2")
+                .env("OPENBLAS_CORETYPE", "Haswell");
+        }
+        run(&mut suite)?;
+        let mut results = Report::read(&file)?;
+        results.rename(if avx2 { " (AVX2)" } else { "" });
+        Ok(results)
+    }
+}
+
+fn has_avx512() -> bool {
+    std::fs::read_to_string("/proc/cpuinfo").is_ok_and(|info| info.contains(" avx512vl"))
 }
 
 fn install_peers(yes: bool) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `cargo xtask test`.
 
+mod checks;
 mod steps;
 
 use std::thread;
@@ -8,33 +9,57 @@ use alpaka_toolchain::{Family, Mpi, run};
 use anyhow::Result;
 use clap::Args;
 
+use self::checks::Checks;
 use self::steps::Steps;
 use crate::cargo::{Workspace, cargo};
+use crate::downstream::Downstream;
 use crate::system::{Installation, Need, usable_mpi};
 
 #[derive(Args)]
 pub struct Test {
-    /// Also install both MPIs and the SYCL, NVRTC and hipRTC runtimes, and let no test be skipped
+    /// Also install both MPIs and the SYCL, NVRTC and hipRTC runtimes, check the ways to install, and let no test be skipped
     #[arg(long)]
     all_backends: bool,
+    /// Instead, run the CPU and in-process tests under AddressSanitizer
+    #[arg(long, conflicts_with = "all_backends")]
+    sanitize: bool,
     /// Run only the steps whose names contain one of these words
     #[arg(long, value_name = "WORD", value_delimiter = ',')]
     only: Vec<String>,
 }
 
+const EVERYTHING: &[Need] = &[
+    Need::Mpi(Family::OpenMpi),
+    Need::Mpi(Family::Mpich),
+    Need::Libclang,
+    Need::CXX,
+    Need::Pip,
+    Need::Command("git", "git"),
+    Need::Command("ip", "iproute2"),
+    Need::Command("ocloc", "intel-opencl-icd"),
+];
+
 impl Test {
     pub fn run(self, yes: bool) -> Result<()> {
         let workspace = Workspace::read()?;
-        let installation = match Installation::agree(self.needs(), yes) {
+        if self.sanitize {
+            return checks::address_sanitizer(&workspace);
+        }
+        let needs = if self.all_backends {
+            EVERYTHING
+        } else {
+            &[Need::AnyMpi, Need::Libclang, Need::CXX]
+        };
+        let installation = match Installation::agree(needs, yes) {
             Err(why) if !self.all_backends => {
-                eprintln!("warning: testing without MPI: {why:#}");
+                eprintln!("warning: some tests will be left out: {why:#}");
                 None
             }
             agreed => Some(agreed?),
         };
         let steps = Steps::new(self.only.clone());
         thread::scope(|scope| {
-            // The first steps need only Rust, so downloads run beside them.
+            // Each download runs beside the steps that do not need it.
             let packages = scope.spawn(|| installation.map_or(Ok(()), Installation::run));
             steps.run("format", || run(&mut cargo("fmt --all --check")));
             steps.run("clippy, no features", || {
@@ -43,73 +68,59 @@ impl Test {
                 ))
             });
             steps.wait_for("system packages", packages)?;
-            self.with_system_packages(&workspace, &steps);
+
+            let runtimes = scope.spawn(|| {
+                if self.all_backends {
+                    install_runtimes()
+                } else {
+                    Ok(())
+                }
+            });
+            let mpi = usable_mpi().ok();
+            let checks = Checks {
+                workspace: &workspace,
+                mpi: mpi.as_ref(),
+                all_backends: self.all_backends,
+            };
+            if mpi.is_some() {
+                steps.run("clippy, all features", || checks.clippy());
+            }
+            steps.run("docs", || checks.docs());
+            if self.all_backends {
+                steps.run("each feature alone", || checks.each_feature());
+                steps.run("C peers' warnings", || checks.c_warnings());
+            }
+            steps.run("building the tests", || checks.build_tests());
+            steps.wait_for("runtimes", runtimes)?;
+
+            steps.run("tests", || checks.tests());
+            steps.run("large tests", || checks.large_tests());
+            if self.all_backends {
+                across_toolchains(&steps, &checks);
+            }
             anyhow::Ok(())
         })?;
         steps.finish()
     }
+}
 
-    fn needs(&self) -> &'static [Need] {
-        const ALL: &[Need] = &[
-            Need::Mpi(Family::OpenMpi),
-            Need::Mpi(Family::Mpich),
-            Need::Libclang,
-            Need::CXX,
-            Need::Pip,
-            Need::Command("ocloc", "intel-opencl-icd"),
-            Need::Command("ip", "iproute2"),
-        ];
-        if self.all_backends {
-            ALL
-        } else {
-            &[Need::AnyMpi, Need::Libclang, Need::CXX]
-        }
-    }
+fn install_runtimes() -> Result<()> {
+    Ok(())
+}
 
-    fn with_system_packages(&self, workspace: &Workspace, steps: &Steps) {
-        let mpi = usable_mpi().ok();
-        let features = if mpi.is_some() { "--all-features" } else { "" };
-        let cargo_with = |mpi: Option<&Mpi>, arguments: &str| {
-            let mut command = cargo(arguments);
-            command.envs(self.all_backends.then_some(("ALPAKA_TEST_NO_SKIP", "1")));
-            mpi.inspect(|mpi| workspace.build_against(mpi, &mut command));
-            command
-        };
-        let cargo = |arguments: &str| cargo_with(mpi.as_ref(), arguments);
-
-        if mpi.is_some() {
-            steps.run("clippy, all features", || {
-                run(&mut cargo(
-                    "clippy --workspace --all-targets --all-features -- -D warnings",
-                ))
-            });
-        }
-        steps.run("docs", || {
-            run(cargo(&format!("doc --workspace --no-deps {features}"))
-                .env("RUSTDOCFLAGS", "-D warnings"))
+fn across_toolchains(steps: &Steps, checks: &Checks) {
+    let Checks { workspace, mpi, .. } = *checks;
+    for family in [Family::OpenMpi, Family::Mpich]
+        .into_iter()
+        .filter(|&family| mpi.map(Mpi::family) != Some(family))
+    {
+        steps.run(&format!("tests on {}", family.suffix()), || {
+            checks.mpi_tests(&Mpi::system(family)?)
         });
-        steps.run("tests", || {
-            run(&mut cargo(&format!(
-                "test --workspace --no-fail-fast {features}"
-            )))
-        });
-        if let Some(first) = mpi.as_ref().filter(|_| self.all_backends) {
-            let other = if first.family() == Family::OpenMpi {
-                Family::Mpich
-            } else {
-                Family::OpenMpi
-            };
-            steps.run(&format!("tests on {}", other.suffix()), || {
-                let mut test = cargo_with(
-                    Some(&Mpi::system(other)?),
-                    "test --no-fail-fast --tests --features alpaka-collectives/mpi",
-                );
-                let packages = workspace
-                    .packages
-                    .iter()
-                    .filter(|package| package.features.contains_key("mpi"));
-                run(test.args(packages.flat_map(|package| ["--package", &package.name])))
-            });
-        }
     }
+    steps.run("install from git and from packages", || {
+        let user = Downstream::new()?;
+        user.check_git(mpi)?;
+        user.check_packages(workspace, mpi)
+    });
 }

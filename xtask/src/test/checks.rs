@@ -1,0 +1,159 @@
+//! The steps that run Cargo and the C compiler in the checkout.
+//!
+//! They use as few sets of features as they can, since each set is a build of its own.
+
+use std::process::Command;
+
+use alpaka_toolchain::{Mpi, output, run};
+use anyhow::{Context, Result};
+
+use crate::cargo::{Workspace, cargo, root};
+
+#[derive(Clone, Copy)]
+pub struct Checks<'a> {
+    pub workspace: &'a Workspace,
+    /// With none, the features stay off.
+    pub mpi: Option<&'a Mpi>,
+    pub all_backends: bool,
+}
+
+impl Checks<'_> {
+    fn cargo(&self, arguments: &str) -> Command {
+        let mut command = cargo(arguments);
+        command.envs(self.all_backends.then_some(("ALPAKA_TEST_NO_SKIP", "1")));
+        self.mpi
+            .inspect(|mpi| self.workspace.build_against(mpi, &mut command));
+        command
+    }
+
+    /// Cargo on the whole workspace, with the features that are tested.
+    fn on_everything(&self, arguments: &str) -> Command {
+        let mut command = self.cargo(arguments);
+        command.arg("--workspace").args(match self.mpi {
+            Some(_) if self.all_backends => Some("--all-features"),
+            Some(_) => Some("--features=alpaka-collectives/mpi"),
+            None => None,
+        });
+        command
+    }
+
+    pub fn clippy(&self) -> Result<()> {
+        run(&mut self.cargo("clippy --workspace --all-targets --all-features -- -D warnings"))
+    }
+
+    pub fn docs(&self) -> Result<()> {
+        run(self
+            .on_everything("doc --no-deps")
+            .env("RUSTDOCFLAGS", "-D warnings"))
+    }
+
+    /// A feature is checked in the topmost crate that has it, which turns it on in those below.
+    pub fn each_feature(&self) -> Result<()> {
+        let published = || {
+            self.workspace
+                .packages
+                .iter()
+                .filter(|package| package.is_published())
+        };
+        for package in published() {
+            for feature in package
+                .features
+                .keys()
+                .filter(|&feature| feature != "default")
+            {
+                let name = format!("{}/{feature}", package.name);
+                if !published()
+                    .flat_map(|above| above.features.values().flatten())
+                    .any(|enabled| *enabled == name)
+                {
+                    run(self
+                        .cargo("clippy --workspace --features")
+                        .arg(name)
+                        .args(["--", "-D", "warnings"]))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The benchmarks build their C peers only as they run.
+    pub fn c_warnings(&self) -> Result<()> {
+        let mpi = self.mpi.context("the peers need an MPI's header")?;
+        let files = output(Command::new("git").current_dir(root()).args([
+            "ls-files",
+            "-z",
+            "bench/*.c",
+            "*/benches/*.c",
+        ]))?;
+        let mut cc = Command::new("cc");
+        cc.current_dir(root())
+            .args(["-fsyntax-only", "-fopenmp", "-Wall", "-Wextra", "-Werror"]);
+        run(cc
+            .args(mpi.compile_flags())
+            .args(files.split_terminator('\0')))
+    }
+
+    pub fn build_tests(&self) -> Result<()> {
+        run(&mut self.on_everything("test --no-run"))
+    }
+
+    pub fn tests(&self) -> Result<()> {
+        run(&mut self.on_everything("test --no-fail-fast"))
+    }
+
+    /// Each `tests/large.rs`, whose inputs would take a debug build too long.
+    pub fn large_tests(&self) -> Result<()> {
+        let packages: Vec<&str> = self
+            .workspace
+            .targets("test")
+            .filter(|(_, test)| test.name == "large")
+            .map(|(package, _)| package.name.as_str())
+            .collect();
+        let mut test = self.cargo("test --release --no-fail-fast --test large");
+        run(test.args(packages.iter().flat_map(|package| ["--package", package])))
+    }
+
+    /// The tests of the crates that use MPI, on another one.
+    pub fn mpi_tests(&self, mpi: &Mpi) -> Result<()> {
+        let mut test = Checks {
+            mpi: Some(mpi),
+            ..*self
+        }
+        .cargo("test --no-fail-fast --tests --features mpi");
+        let packages = self
+            .workspace
+            .packages
+            .iter()
+            .filter(|package| package.features.contains_key("mpi"));
+        run(test.args(packages.flat_map(|package| ["--package", &package.name])))
+    }
+}
+
+/// The sanitiser ships with stable Rust, but its flag is unstable, hence `RUSTC_BOOTSTRAP`.
+pub fn address_sanitizer(workspace: &Workspace) -> Result<()> {
+    // With a target named, the flag stays away from macros and build scripts.
+    let mut test = cargo("test --no-fail-fast --tests --target host-tuple");
+    test.args(
+        ["alpaka-rs", "alpaka-kernels", "alpaka-collectives"]
+            .iter()
+            .flat_map(|package| ["--package", package]),
+    );
+    test.env(
+        "CARGO_TARGET_DIR",
+        workspace.target_directory.join("sanitize"),
+    );
+    test.env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", "-Zsanitizer=address");
+    // Some tests ask for more memory than there is, and expect an error.
+    test.env("ASAN_OPTIONS", "allocator_may_return_null=1");
+    // loom switches stacks behind the sanitiser's back, and the compile-fail tests run nothing.
+    run(test.args([
+        "--",
+        "--skip",
+        "protocol",
+        "--skip",
+        "loom",
+        "--skip",
+        "compile_fail",
+    ]))
+}
