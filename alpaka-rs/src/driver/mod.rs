@@ -12,6 +12,8 @@ mod folders;
 mod gpu;
 #[cfg(any(feature = "cuda", feature = "hip", feature = "oneapi"))]
 mod kernel_cache;
+#[cfg(feature = "oneapi")]
+mod sycl;
 mod types;
 
 pub use contract::Driver;
@@ -58,6 +60,8 @@ impl Backend {
             Self::Cuda => gpu::load::<alpaka_loader::cuda::Cuda>(alpaka_ir::dialect::Dialect::Cuda),
             #[cfg(feature = "hip")]
             Self::Hip => gpu::load::<alpaka_loader::hip::Hip>(alpaka_ir::dialect::Dialect::Hip),
+            #[cfg(feature = "oneapi")]
+            Self::OneApi => sycl::load(),
             #[allow(unreachable_patterns, reason = "when every feature is on")]
             _ => {
                 let feature = format!("{self:?}").to_lowercase();

@@ -155,6 +155,11 @@ fn scalars_of_each_size_arrive(rig: &Rig) {
 }
 
 fn a_compile_error_has_the_log(rig: &Rig) {
+    // Kept out of the dump, where every kernel has to compile.
+    alpaka_testkit::in_child(&[("ALPAKA_DUMP", "off")], || compile_bad_source(rig));
+}
+
+fn compile_bad_source(rig: &Rig) {
     let error = rig
         .driver
         .compile(&kernel("must not compile", "no_such_name;"))

@@ -23,6 +23,7 @@ macro_rules! on_each_driver {
     };
 }
 
+mod caching;
 mod contract;
 mod prelude;
 mod rig;

@@ -216,6 +216,7 @@ fn warps_and_blocks_cooperate(rig: &Rig) {
   sized[ak::thread()] = 2 * i;
   ak::fence_block(), ak::fence_device(), ak::fence_system();
   ak::barrier();
+  ak::fence_system();
   ak::Chunk<u64> both = {{fixed[127 - ak::thread()], sized[127 - ak::thread()]}};
   *(ak::Chunk<u64>*)row = both;
   row[2] = ak::shuffle(i, ak::warp_size() - 1 - ak::lane());

@@ -17,12 +17,10 @@ impl Rig {
         alpaka_standin::install();
         let devices = backend.devices();
         let Some(&driver) = devices.as_ref().ok().and_then(|devices| devices.get(index)) else {
-            let why = format!(
+            alpaka_testkit::skip(format!(
                 "there is no {backend:?} device {index}: {:?}",
                 devices.err()
-            );
-            assert!(std::env::var_os("ALPAKA_TEST_NO_SKIP").is_none(), "{why}");
-            eprintln!("skipped: {why}");
+            ));
             return None;
         };
         Some(Self {

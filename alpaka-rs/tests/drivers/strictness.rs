@@ -7,7 +7,7 @@ use alpaka::driver::{Backend, MemoryKind};
 fn on_stand_in(test: impl FnOnce(Rig)) {
     match Rig::new(Backend::Cuda, 0) {
         Some(rig) if rig.driver.info().name.contains("stand-in") => test(rig),
-        _ => eprintln!("skipped: the Cuda device is not a stand-in"),
+        _ => alpaka_testkit::skip("the Cuda device is not a stand-in"),
     }
 }
 

@@ -1,0 +1,84 @@
+//! The kernel cache on disk and `ALPAKA_DUMP`, seen from one process after another.
+
+use crate::rig::{Rig, kernel};
+use alpaka::driver;
+use alpaka_testkit::in_child;
+use std::{fs, path::PathBuf};
+
+on_each_driver!(a_second_process_compiles_nothing);
+
+/// A folder that a test and its children agree on.
+fn folder(purpose: &str) -> PathBuf {
+    let test = std::thread::current().name().unwrap().replace(':', "-");
+    let root = std::env::temp_dir().join(format!("alpaka-{}-{test}", unique()));
+    root.join(purpose)
+}
+
+/// The id of the topmost process that runs this test binary.
+fn unique() -> u32 {
+    match std::env::var_os("ALPAKA_TEST_CHILD") {
+        Some(_) => std::os::unix::process::parent_id(),
+        None => std::process::id(),
+    }
+}
+
+fn a_second_process_compiles_nothing(rig: &Rig) {
+    // The children run this function again, up to their own step.
+    let is_parent = unique() == std::process::id();
+    let (cache, dump) = (folder("cache"), folder("dump"));
+    let compiles = |step: &str, cache: &PathBuf| {
+        let log = in_child(&[("ALPAKA_LOG", "info"), ("STEP", step)], || {
+            alpaka::log::init().unwrap();
+            driver::set_cache_folder(Some(cache.clone()));
+            driver::set_dump_folder(Some(dump.clone()));
+            let source = kernel("../squares", "  data[i] = i * i;");
+            assert_eq!(rig.run(&source, 1, &[0; 128]).unwrap()[9], 81);
+        });
+        log.matches("compiled the").count()
+    };
+    let files = |folder: &PathBuf| -> Vec<PathBuf> {
+        let entries = fs::read_dir(folder).into_iter().flatten();
+        entries
+            .map(|entry| entry.unwrap().path())
+            .filter(|_| is_parent)
+            .collect()
+    };
+
+    let (first, second) = (compiles("first", &cache), compiles("second", &cache));
+    let dumped = files(&dump);
+    for entry in files(&cache) {
+        fs::write(&entry, &fs::read(&entry).unwrap()[..100]).unwrap();
+    }
+    let (damaged, repaired) = (compiles("damaged", &cache), compiles("repaired", &cache));
+    let unwritable = compiles("unwritable", &PathBuf::from("/proc/alpaka"));
+    assert_eq!(
+        [first, second, damaged, repaired, unwritable],
+        [1, 0, 1, 0, 1]
+    );
+    let [dumped] = &dumped[..] else {
+        panic!("one file was to be dumped: {dumped:?}")
+    };
+    assert!(
+        fs::read_to_string(dumped)
+            .unwrap()
+            .ends_with("  data[i] = i * i;\n}\n")
+    );
+    fs::remove_dir_all(folder("")).unwrap();
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+fn the_variables_are_read() {
+    let variables = [("ALPAKA_CACHE", " OFF "), ("ALPAKA_DUMP", " /proc/Dump ")];
+    in_child(&variables, || {
+        assert_eq!(driver::cache_folder(), None);
+        if let Some(rig) = Rig::new(driver::Backend::Cuda, 0) {
+            let parts = ["ALPAKA_DUMP is \"/proc/Dump\""];
+            alpaka_testkit::assert_error(
+                rig.driver.compile(&kernel("undumpable", "")),
+                alpaka::ErrorKind::Setting,
+                &parts,
+            );
+        }
+    });
+}
