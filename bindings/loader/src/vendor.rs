@@ -246,9 +246,6 @@ pub(crate) fn text(array: &[c_char]) -> String {
 /// A copy of a C string, or `None` for null.
 pub(crate) unsafe fn owned(text: *const c_char) -> Option<String> {
     // SAFETY: the caller passes null or a C string.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let text = unsafe { (!text.is_null()).then(|| CStr::from_ptr(text)) }?;
+    Some(text.to_string_lossy().into_owned())
 }

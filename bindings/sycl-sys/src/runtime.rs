@@ -70,10 +70,10 @@ impl Runtime {
             }
             _ => list(),
         }?;
-        // SAFETY: the shim keeps the array for ever.
         let devices = if count == 0 {
             &[]
         } else {
+            // SAFETY: the shim keeps the array for ever.
             unsafe { slice::from_raw_parts(devices, count) }
         };
         Ok(Self {

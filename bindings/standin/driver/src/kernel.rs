@@ -136,9 +136,8 @@ impl Kernel {
                 warp_size: self.device.warp_size(),
             };
             // SAFETY: whoever launched the kernel vouched for its arguments.
-            if let Err(why) =
-                unsafe { scheduler.run(self.description.body, args, shape, backwards) }
-            {
+            let ran = unsafe { scheduler.run(self.description.body, args, shape, backwards) };
+            if let Err(why) = ran {
                 return refuse(
                     Failure::LaunchFailed,
                     format!("{}, block {block}: {why}", self.name),
