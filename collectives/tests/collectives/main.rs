@@ -1,0 +1,16 @@
+//! The collectives against sequential references: on in-process ranks, and under MPI.
+
+mod asynchrony;
+mod failures;
+mod messages;
+mod misuse;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod operations;
+mod order;
+mod reference;
+mod resources;
+mod support;
+
+#[global_allocator]
+static ALLOCATOR: alpaka_testkit::CountingAllocator = alpaka_testkit::CountingAllocator;
