@@ -1,5 +1,6 @@
 //! Host tasks, and what they let a test see: which work has run, and where a failure surfaces.
 
+use std::panic::resume_unwind;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -53,7 +54,9 @@ fn the_first_failure_is_reported_once(queue: &Queue) -> Result<()> {
         .and_then(|()| queue.wait());
     assert_error(outcome, ErrorKind::InvalidInput, &["first"]);
     queue.wait()?;
-    let outcome = task_on(queue, buffer.span_mut(), || panic!("on purpose"));
+    let outcome = task_on(queue, buffer.span_mut(), || {
+        resume_unwind(Box::new("on purpose"))
+    });
     assert_error(
         outcome.and_then(|()| queue.wait()),
         ErrorKind::Kernel,
