@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::host::read_trimmed;
+use super::host::{count_cpus, read_trimmed};
 
 /// The data caches that one core reads through, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub struct CacheSizes {
     pub l3: usize,
     /// One cache line.
     pub line: usize,
+    /// The processors that share one `l3`.
+    pub(super) l3_sharers: usize,
 }
 
 /// What a system that describes no caches is taken to have.
@@ -25,6 +27,7 @@ const TYPICAL: CacheSizes = CacheSizes {
     l2: 1 << 20,
     l3: 16 << 20,
     line: 64,
+    l3_sharers: usize::MAX,
 };
 
 static SIZES: LazyLock<CacheSizes> =
@@ -68,7 +71,12 @@ fn read(folder: &Path) -> CacheSizes {
                     .unwrap_or(sizes.line);
             }
             Some(2) => (sizes.l2, sizes.l3) = (bytes, bytes),
-            Some(3) => sizes.l3 = bytes,
+            Some(3) => {
+                sizes.l3 = bytes;
+                sizes.l3_sharers = count_cpus(&field("shared_cpu_list"))
+                    .unwrap_or(usize::MAX)
+                    .max(1);
+            }
             _ => {}
         }
     }

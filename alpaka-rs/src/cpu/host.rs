@@ -34,7 +34,7 @@ fn affinity(process: u32) -> Option<usize> {
 }
 
 /// The length of a list such as `0-3,8`.
-fn count_cpus(list: &str) -> Option<usize> {
+pub(super) fn count_cpus(list: &str) -> Option<usize> {
     let length = |run: &str| {
         let (first, last) = run.split_once('-').unwrap_or((run, run));
         (last.parse::<usize>().ok()? + 1).checked_sub(first.parse().ok()?)

@@ -82,7 +82,7 @@ fn start_workers(width: usize) {
     }
     *started = width;
     for slot in &SLOTS[first..width] {
-        slot.get_or_init(|| Box::leak(Box::new(Slot::new())));
+        slot.get_or_init(|| Box::leak(Box::default()));
     }
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(width - first)

@@ -3,10 +3,11 @@
 use super::cache_sizes;
 
 /// The bytes that a pass must touch, in all, before streaming its output pays: below this the result
-/// would still be in the last-level cache when its consumer reads it.
+/// would still be in this process's last-level caches when its consumer reads it.
 #[inline]
 pub fn streaming_threshold() -> usize {
-    cache_sizes().l3
+    let caches = cache_sizes();
+    caches.l3 * super::threads().div_ceil(caches.l3_sharers)
 }
 
 /// Copies `source` to `target` with streaming stores, where the processor has them.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-pub(super) use std::sync::atomic::AtomicU64;
+pub(super) use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 pub(super) use std::sync::{Condvar, Mutex};
 
 #[cfg(target_os = "linux")]
@@ -30,13 +30,10 @@ pub(super) const LINGER: Duration = Duration::from_micros(300);
 pub(super) const GRACE: Duration = Duration::from_micros(2);
 
 /// A cell whose accesses the model checker can watch.
+#[derive(Default)]
 pub(super) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
 impl<T> UnsafeCell<T> {
-    pub(super) fn new(value: T) -> Self {
-        Self(value.into())
-    }
-
     pub(super) fn with_mut<R>(&self, f: impl FnOnce(*mut T) -> R) -> R {
         f(self.0.get())
     }

@@ -26,46 +26,47 @@ struct Sycl {
 
 pub(super) fn load() -> Found {
     let runtime = Runtime::load(cache_folder().as_deref())?;
-    let open = |(index, &device): (usize, &*mut sycl_device)| -> Result<&'static dyn Driver, String> {
-        let mut about = sycl_properties::default();
-        // SAFETY: the device is the runtime's, and after a success the three names are C strings.
-        let [name, architecture, driver_version] = unsafe {
-            check(runtime.shim.sycl_describe(device, &mut about))?;
-            [about.name, about.platform, about.driver_version]
-                .map(|text| CStr::from_ptr(text).to_string_lossy().trim().to_owned())
+    let open =
+        |(index, &device): (usize, &*mut sycl_device)| -> Result<&'static dyn Driver, String> {
+            let mut about = sycl_properties::default();
+            // SAFETY: the device is the runtime's, and after a success the three names are C strings.
+            let [name, architecture, driver_version] = unsafe {
+                check(runtime.shim.sycl_describe(device, &mut about))?;
+                [about.name, about.platform, about.driver_version]
+                    .map(|text| CStr::from_ptr(text).to_string_lossy().trim().to_owned())
+            };
+            let cannot_compile = if !about.can_compile {
+                Some(format!(
+                    "SYCL cannot compile source for devices of the platform {architecture}"
+                ))
+            } else {
+                (!about.has_device_memory).then(|| "it has no unified shared memory".to_owned())
+            };
+            let info = DeviceInfo {
+                name,
+                is_cpu: about.is_cpu,
+                vendor_id: about.vendor_id,
+                architecture,
+                driver_version,
+                compute_units: about.compute_units,
+                max_threads_per_block: about.max_work_group_size.try_into().unwrap_or(u32::MAX),
+                // The widest sub-group up to 32, which every Intel GPU has.
+                warp_size: 1 << (about.sub_group_sizes & 63 | 1).ilog2(),
+                shared_bytes_per_block: about.local_bytes as usize,
+                memory_bytes: about.memory_bytes,
+                has_f64: about.has_f64,
+                has_unified_memory: about.has_shared_memory,
+                cannot_compile,
+            };
+            let (widest_fill, kernels) = (about.widest_fill as usize, KernelCache::default());
+            Ok(Box::leak(Box::new(Sycl {
+                runtime,
+                index,
+                info,
+                widest_fill,
+                kernels,
+            })))
         };
-        let cannot_compile = if !about.can_compile {
-            Some(format!(
-                "SYCL cannot compile source for devices of the platform {architecture}"
-            ))
-        } else {
-            (!about.has_device_memory).then(|| "it has no unified shared memory".to_owned())
-        };
-        let info = DeviceInfo {
-            name,
-            is_cpu: about.is_cpu,
-            vendor_id: about.vendor_id,
-            architecture,
-            driver_version,
-            compute_units: about.compute_units,
-            max_threads_per_block: about.max_work_group_size.try_into().unwrap_or(u32::MAX),
-            // The widest sub-group up to 32, which every Intel GPU has.
-            warp_size: 1 << (about.sub_group_sizes & 63 | 1).ilog2(),
-            shared_bytes_per_block: about.local_bytes as usize,
-            memory_bytes: about.memory_bytes,
-            has_f64: about.has_f64,
-            has_unified_memory: about.has_shared_memory,
-            cannot_compile,
-        };
-        let (widest_fill, kernels) = (about.widest_fill as usize, KernelCache::default());
-        Ok(Box::leak(Box::new(Sycl {
-            runtime,
-            index,
-            info,
-            widest_fill,
-            kernels,
-        })))
-    };
     runtime.devices.iter().enumerate().map(open).collect()
 }
 

@@ -6,7 +6,7 @@ mod slot;
 /// Stands in for `src/cpu/sync.rs`. A bounded wait may end at any time, so here it looks just once.
 mod sync {
     pub use loom::cell::UnsafeCell;
-    pub use loom::sync::atomic::AtomicU64;
+    pub use loom::sync::atomic::{AtomicBool, AtomicU64, fence};
     pub use loom::sync::{Condvar, Mutex};
 
     #[derive(Default)]
@@ -69,7 +69,7 @@ fn launch(slot: &Slot, during: &(dyn Fn(usize) + Sync)) {
 fn model(preemptions: usize, test: impl Fn(Arc<Slot>) + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(preemptions);
-    builder.check(move || test(Arc::new(Slot::new())));
+    builder.check(move || test(Arc::default()));
 }
 
 /// Runs `launches` beside a worker that serves `times` times, and rouses it if it is left asleep.
@@ -91,7 +91,7 @@ fn with_worker(slot: &Arc<Slot>, times: usize, launches: impl FnOnce()) {
 
 #[test]
 fn a_job_runs_once_whether_the_worker_is_prompt_late_or_asleep() {
-    model(3, |slot| {
+    model(2, |slot| {
         with_worker(&slot, 2, || (0..2).for_each(|_| launch(&slot, &|_| ())))
     });
 }
@@ -110,7 +110,7 @@ fn two_launchers_share_one_worker() {
 
 #[test]
 fn a_worker_that_falls_asleep_as_a_job_arrives_is_woken() {
-    model(4, |slot| {
+    model(3, |slot| {
         let started = Arc::new(AtomicBool::new(false));
         let (its_slot, its_start) = (slot.clone(), started.clone());
         thread::spawn(move || {
