@@ -1,8 +1,10 @@
 //! `cargo xtask select-backend`.
 //!
 //! The choice goes to `.cargo/backend.toml`, which `.cargo/config.toml` includes. It sets
-//! `ALPAKA_BACKEND`, and a `--cfg` by which each crate's dev-dependencies turn on the feature.
+//! `ALPAKA_BACKEND`, and a `--cfg` by which `testkit/Cargo.toml` turns on the feature for every crate's
+//! tests and examples.
 
+use std::path::Path;
 use std::process::Command;
 
 use alpaka_toolchain::output;
@@ -10,7 +12,8 @@ use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
-use crate::cargo::{cargo, program, root};
+use crate::cargo::{Workspace, cargo, program, root};
+use crate::runtimes::Runtime;
 use crate::system::{Installation, Need};
 
 #[derive(Args)]
@@ -44,6 +47,36 @@ impl Backend {
             Self::Hip => "hip",
             Self::Oneapi => "oneapi",
         }
+    }
+
+    /// Fetches the runtime. `auto` fetches those of the GPUs whose kernel drivers are loaded.
+    fn install(self, yes: bool) -> Result<()> {
+        let runtimes = [
+            (
+                Self::Cuda,
+                Runtime::Nvrtc,
+                &[Need::Pip][..],
+                &["nvidia"][..],
+            ),
+            (Self::Hip, Runtime::Hiprtc, &[], &["amdgpu"]),
+            // SYCL's compiler reads libstdc++'s headers.
+            (
+                Self::Oneapi,
+                Runtime::OneApi,
+                &[Need::Pip, Need::CXX],
+                &["i915", "xe"],
+            ),
+        ];
+        for (backend, runtime, needs, modules) in runtimes {
+            let has_gpu = modules
+                .iter()
+                .any(|module| Path::new("/sys/module").join(module).exists());
+            if self == backend || (self == Self::Auto && has_gpu) {
+                Installation::agree(needs, yes)?.run()?;
+                runtime.install()?;
+            }
+        }
+        Ok(())
     }
 
     fn remedy(self) -> String {
@@ -102,7 +135,7 @@ impl Api {
 impl Select {
     pub fn run(self, yes: bool) -> Result<()> {
         if self.install {
-            Installation::agree(&[Need::Libclang, Need::CXX, Need::Pip], yes)?.run()?;
+            self.backend.install(yes)?;
         }
         let apis = probe()?;
         println!("{:8}  {:40}  missing", "back end", "found");
@@ -135,32 +168,16 @@ impl Select {
 
 /// Asks the library itself, so that the table says what a program would find.
 fn probe() -> Result<Vec<Api>> {
-    let features = if Need::Libclang.is_met() {
-        "cuda,hip,oneapi"
-    } else {
-        "cuda,hip"
-    };
-    let mut build = cargo("build --quiet --package alpaka-rs --bin alpaka-ls --features");
+    let mut build =
+        cargo("build --quiet --package alpaka-rs --bin alpaka-ls --features cuda,hip,oneapi");
     eprintln!("Building alpaka-ls to probe this machine");
     // A choice changes the flags of every build, so the probe keeps a folder and flags of its own.
     build
-        .arg(features)
         .env("CARGO_ENCODED_RUSTFLAGS", "")
         .arg("--target-dir")
-        .arg(
-            crate::cargo::Workspace::read()?
-                .target_directory
-                .join("probe"),
-        );
+        .arg(Workspace::read()?.target_directory.join("probe"));
     let listing = output(Command::new(program(&mut build, "bin")?).arg("--json"))?;
-    let mut apis: Vec<Api> = serde_json::from_str(&listing)?;
-    for api in apis
-        .iter_mut()
-        .filter(|api| api.api == "oneapi" && !features.contains("oneapi"))
-    {
-        api.reason = Some("libclang (package libclang-dev), to build the bindings".to_owned());
-    }
-    Ok(apis)
+    Ok(serde_json::from_str(&listing)?)
 }
 
 fn choose(wanted: Backend, apis: &[Api]) -> Result<Backend> {
@@ -205,12 +222,21 @@ fn downstream_lines(backend: Backend) -> Result<String> {
     } else {
         format!(", features = [\"{name}\"]")
     };
+    // Without a toolkit, the build scripts of cust and hip-sys stop unless they are told otherwise.
+    let toolkit = match backend {
+        Backend::Cuda => "\nCUDA_LIBRARY_PATH = \"/\"".to_owned(),
+        Backend::Hip => format!(
+            "\n\n[target.{}-unknown-linux-gnu.amdhip64]",
+            std::env::consts::ARCH
+        ),
+        _ => String::new(),
+    };
     let path = serde_json::to_string(&root().join("alpaka-rs"))?;
     Ok(format!(
         "A crate of your own needs, in Cargo.toml:\n\n\
          [dependencies]\nalpaka-rs = {{ path = {path}{features} }}\n\n\
          and in .cargo/config.toml:\n\n\
-         [env]\nALPAKA_BACKEND = \"{name}\""
+         [env]\nALPAKA_BACKEND = \"{name}\"{toolkit}"
     ))
 }
 

@@ -5,6 +5,7 @@ mod bench;
 mod cargo;
 mod downstream;
 mod example;
+mod runtimes;
 mod system;
 mod test;
 

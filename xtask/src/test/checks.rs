@@ -2,12 +2,13 @@
 //!
 //! They use as few sets of features as they can, since each set is a build of its own.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use alpaka_toolchain::{Mpi, output, run};
 use anyhow::{Context, Result};
 
-use crate::cargo::{Workspace, cargo, root};
+use crate::cargo::{Workspace, cargo, program, root};
 
 #[derive(Clone, Copy)]
 pub struct Checks<'a> {
@@ -98,7 +99,29 @@ impl Checks<'_> {
     }
 
     pub fn tests(&self) -> Result<()> {
-        run(&mut self.on_everything("test --no-fail-fast"))
+        let mut test = self.on_everything("test --no-fail-fast");
+        if self.all_backends {
+            if self.dump().exists() {
+                std::fs::remove_dir_all(self.dump())?;
+            }
+            test.env("ALPAKA_DUMP", self.dump());
+        }
+        run(&mut test)
+    }
+
+    /// Where the tests leave the source of every kernel that they ran.
+    fn dump(&self) -> PathBuf {
+        self.workspace.target_directory.join("kernels")
+    }
+
+    /// Gives those kernels to NVRTC, hipRTC and ocloc.
+    pub fn real_compilers(&self) -> Result<()> {
+        // Built as part of the whole workspace, so that it reuses what the tests built.
+        let check = program(
+            &mut self.on_everything("build --bin alpaka-compile-check"),
+            "bin",
+        )?;
+        run(Command::new(check).arg(self.dump()))
     }
 
     /// Each `tests/large.rs`, whose inputs would take a debug build too long.
@@ -109,6 +132,9 @@ impl Checks<'_> {
             .filter(|(_, test)| test.name == "large")
             .map(|(package, _)| package.name.as_str())
             .collect();
+        if packages.is_empty() {
+            return Ok(());
+        }
         let mut test = self.cargo("test --release --no-fail-fast --test large");
         run(test.args(packages.iter().flat_map(|package| ["--package", package])))
     }

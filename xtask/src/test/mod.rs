@@ -13,6 +13,7 @@ use self::checks::Checks;
 use self::steps::Steps;
 use crate::cargo::{Workspace, cargo};
 use crate::downstream::Downstream;
+use crate::runtimes::Runtime;
 use crate::system::{Installation, Need, usable_mpi};
 
 #[derive(Args)]
@@ -105,11 +106,15 @@ impl Test {
 }
 
 fn install_runtimes() -> Result<()> {
-    Ok(())
+    // A download may break off.
+    Runtime::ALL
+        .into_iter()
+        .try_for_each(|runtime| runtime.install().or_else(|_| runtime.install()))
 }
 
 fn across_toolchains(steps: &Steps, checks: &Checks) {
     let Checks { workspace, mpi, .. } = *checks;
+    steps.run("real GPU compilers", || checks.real_compilers());
     for family in [Family::OpenMpi, Family::Mpich]
         .into_iter()
         .filter(|&family| mpi.map(Mpi::family) != Some(family))
