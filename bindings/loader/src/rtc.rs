@@ -112,6 +112,15 @@ impl Compiler {
         self
     }
 
+    /// Makes NVRTC's image the PTX that the machine code was made from.
+    #[must_use]
+    pub fn keeping_ptx(self) -> Self {
+        Self {
+            output: "PTX",
+            ..self
+        }
+    }
+
     /// The compiler's build and options: all that a result depends on, beside the source.
     pub fn identity(&self) -> String {
         format!(

@@ -72,7 +72,10 @@ auto build(const sycl_device *device, ex::source_language language, const Source
 }
 
 const char *native_options(const sycl_device *device) {
-  return device->is_opencl() ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-ze-fp32-correctly-rounded-divide-sqrt";
+  // Intel's GPU compiler would otherwise address a buffer with 32 bits.
+  if (!device->is_opencl()) return "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required";
+  if (device->device.is_gpu()) return "-cl-fp32-correctly-rounded-divide-sqrt -cl-intel-greater-than-4GB-buffer-required";
+  return "-cl-fp32-correctly-rounded-divide-sqrt";
 }
 
 std::string symbol(const sycl_signature *signature) { return std::string("__sycl_kernel_") + signature->name; }
