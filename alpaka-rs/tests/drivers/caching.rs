@@ -82,3 +82,29 @@ fn the_variables_are_read() {
         }
     });
 }
+
+#[cfg(feature = "cuda")]
+#[test]
+fn many_processes_fill_one_folder_at_once() {
+    if Rig::new(driver::Backend::Cuda, 0).is_none() {
+        return;
+    }
+    let (cache, test) = (folder(""), std::thread::current());
+    let rank = |rank: &str| {
+        in_child(&[("RANK", rank)], || {
+            driver::set_cache_folder(Some(cache.clone()));
+            let rig = Rig::new(driver::Backend::Cuda, 0).unwrap();
+            let doubled = rig.run(&kernel("doubles", "  data[i] = 2 * i;"), 1, &[0; 128]);
+            assert_eq!(doubled.unwrap()[9], 18);
+        })
+    };
+    std::thread::scope(|scope| {
+        for name in ["0", "1", "2", "3"] {
+            // `in_child` knows the test by its thread's name.
+            let thread = std::thread::Builder::new().name(test.name().unwrap().to_owned());
+            thread.spawn_scoped(scope, move || rank(name)).unwrap();
+        }
+    });
+    assert_eq!(fs::read_dir(&cache).unwrap().count(), 1);
+    fs::remove_dir_all(cache).unwrap();
+}

@@ -25,6 +25,7 @@ macro_rules! on_each_driver {
 
 mod caching;
 mod contract;
+mod loading;
 mod prelude;
 mod rig;
 #[cfg(feature = "cuda")]
