@@ -8,7 +8,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -39,12 +38,6 @@ static _Thread_local volatile Bits sink;
 static _Alignas(128) atomic_uint counter[32];
 
 size_t limit_threads(void) { return (size_t)omp_get_max_threads(); }
-
-size_t limit_cache_bytes(size_t level) {
-    const int names[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
-    const long bytes = sysconf(names[level]);
-    return bytes > 0 ? (size_t)bytes : 0;
-}
 
 // Memory on huge pages, touched first by the threads that will use it.
 void *limit_allocate(size_t bytes) {

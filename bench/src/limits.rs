@@ -61,11 +61,9 @@ impl Limits {
         let native = Native::new("limits.c", include_str!("../c/limits.c")).openmp();
         // SAFETY: these are the types in the C file.
         unsafe {
-            let cache_bytes: extern "C" fn(usize) -> usize =
-                native.function("limit_cache_bytes")?;
             Ok(Self {
                 threads: native.function::<extern "C" fn() -> usize>("limit_threads")?(),
-                caches: [0, 1, 2].map(|level| cache_bytes(level)),
+                caches: ["1", "2", "3"].map(|level| cache_bytes(level).unwrap_or(0)),
                 allocate: native.function("limit_allocate")?,
                 free: native.function("limit_free")?,
                 traffic: native.function("limit_traffic")?,
@@ -199,6 +197,27 @@ impl Limits {
 /// Measures this machine's limits, for [`Report::machine`](crate::Report::machine).
 pub fn describe_machine() -> Result<Vec<[String; 2]>> {
     Ok(Limits::load()?.describe())
+}
+
+/// The data cache of this level that one core sees. (`sysconf` adds up all of a package's.)
+fn cache_bytes(level: &str) -> Option<usize> {
+    let field = |index: usize, name: &str| {
+        std::fs::read_to_string(format!(
+            "/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"
+        ))
+        .unwrap_or_default()
+    };
+    let index = (0..8).find(|&index| {
+        field(index, "level").trim() == level && field(index, "type").trim() != "Instruction"
+    })?;
+    Some(
+        field(index, "size")
+            .trim()
+            .strip_suffix('K')?
+            .parse::<usize>()
+            .ok()?
+            << 10,
+    )
 }
 
 fn time(run: impl FnOnce()) -> Duration {

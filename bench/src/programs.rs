@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::process::Command;
 
-use alpaka_toolchain::{Mpi, output};
+use alpaka_toolchain::{Mpi, Peer, output};
 use anyhow::{Context, Result};
 
 use crate::{Label, Native, Record, Suite, median};
@@ -116,5 +116,45 @@ impl Suite {
             }
         }
         Ok(programs)
+    }
+
+    /// As [`mpi_peers`](Self::mpi_peers), with oneCCL behind `peer`'s `MPI_Allreduce` of floats: with its
+    /// ring algorithm, and except with `--quick` also with its own choice. Ask only for allreduce cells.
+    pub fn oneccl_peer(
+        &mut self,
+        peer: &Native,
+        ranks: usize,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<Vec<Program>> {
+        let name = Peer::OneCcl.name();
+        let Some(mpi) = self.optional(name, Mpi::downloaded(Peer::OneCcl)) else {
+            return Ok(Vec::new());
+        };
+        let folder = Peer::OneCcl.folder()?;
+        let shim = Native::new("oneccl.cpp", include_str!("../c/oneccl.cpp"))
+            .compile_flags(["-isystem".into(), folder.join("include")])
+            .link_flags(["-shared"])
+            .link_flags(Peer::link_flags(&folder.join("lib"), "ccl"))
+            .mpi_program(&mpi)?;
+        let program = (peer.clone())
+            .compile_flags([
+                "-DMPI_Allreduce=oneccl_allreduce",
+                "-DMPI_Finalize=oneccl_finalize",
+            ])
+            .link_flags([shim, "-Wl,--allow-shlib-undefined".into()])
+            .mpi_program(&mpi)?;
+        let with = |algorithm: Option<&str>| {
+            let mut command = mpi.launch_to_time(ranks, &program);
+            command
+                .args(arguments)
+                .envs(KEEP_MEMORY)
+                .envs(algorithm.map(|algorithm| ("CCL_ALLREDUCE", algorithm)));
+            Program::new(name, command)
+        };
+        Ok([Some("ring")]
+            .into_iter()
+            .chain((!self.quick()).then_some(None))
+            .map(with)
+            .collect())
     }
 }
