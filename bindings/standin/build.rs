@@ -9,7 +9,8 @@ fn main() {
     println!("cargo::rerun-if-changed=driver/src");
     let variable = |name| env::var(name).expect("cargo sets it");
     let out = PathBuf::from(variable("OUT_DIR"));
-    if variable("TARGET") != "x86_64-unknown-linux-gnu" {
+    // `cargo package` leaves out `driver`, which is a crate of its own.
+    if variable("TARGET") != "x86_64-unknown-linux-gnu" || !PathBuf::from("driver").exists() {
         return;
     }
     run(Command::new(variable("RUSTC"))

@@ -45,13 +45,14 @@ pub struct Package {
     pub name: String,
     pub version: String,
     publish: Option<Vec<String>>,
+    metadata: serde_json::Value,
     pub targets: Vec<Target>,
     pub features: std::collections::BTreeMap<String, Vec<String>>,
 }
 
 impl Package {
     pub fn is_published(&self) -> bool {
-        self.publish.is_none()
+        self.publish.is_none() && self.metadata["release"]["release"] != false
     }
 }
 
