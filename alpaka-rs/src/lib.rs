@@ -3,6 +3,9 @@
 // The macros name this crate as its users do.
 extern crate self as alpaka;
 
+#[doc(hidden)]
+#[path = "face/mod.rs"]
+pub mod __private;
 mod api;
 pub mod cpu;
 mod device;
@@ -11,18 +14,21 @@ mod element;
 mod error;
 mod event;
 mod interop;
+mod lang;
+mod launch;
 pub mod log;
 mod memory;
 mod number;
 pub mod ops;
 pub mod prelude;
 mod queue;
+pub mod raw;
 pub mod settings;
 mod sync;
 
 #[doc(hidden)]
 pub use alpaka_ir as ir;
-pub use alpaka_macros::{Element, device};
+pub use alpaka_macros::{Element, device, kernel};
 pub use api::{AnyApi, Api, Cpu, Cuda, DeviceKind, HardwareTraits, Hip, IndexMapping, OneApi};
 pub use device::Device;
 pub use element::Element;
@@ -30,6 +36,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use half::{bf16, f16};
 pub use interop::RawQueue;
+pub use lang::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ScalarView, View, ViewMut, Zip};
+pub use launch::{Accesses, Arg, Kernel, Param};
 pub use memory::{Access, Buffer, DeviceScalar, MemoryKind, Placement, Region, Shape};
 pub use memory::{Span, SpanMut};
 pub use num_complex::Complex;

@@ -1,9 +1,36 @@
 //! The macros of alpaka-rs, which re-exports and documents them.
+//!
+//! A function gets two faces. The *native* one is the Rust that was written. The other, called just
+//! the *face*, hands the function's syntax and types to `alpaka-ir`; `docs/architecture.md` tells how.
 
 mod derive;
+mod desugar;
+mod device;
+mod face;
+mod hoist;
+mod kernel;
+mod native;
 
 use proc_macro::TokenStream;
 use syn::ext::IdentExt;
+
+/// Lets a struct of elements live in buffers and be a kernel's argument.
+#[proc_macro_derive(Element)]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(derive::element))
+}
+
+/// Lets kernels call a function, or the methods of a trait or an `impl` block.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    finish(syn::parse(options).and_then(|options| device::expand(options, syn::parse(item)?)))
+}
+
+/// Turns a function into a kernel, which a queue can launch on any device.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    finish(syn::parse(options).and_then(|options| kernel::expand(options, syn::parse(item)?)))
+}
 
 fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     result.unwrap_or_else(syn::Error::into_compile_error).into()
@@ -17,26 +44,15 @@ fn member_name(member: &syn::Member) -> String {
     }
 }
 
-/// Lets a struct of elements live in buffers and be a kernel's argument.
-#[proc_macro_derive(Element)]
-pub fn derive_element(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(derive::element))
+/// The last segment of a path, as text.
+fn last_name(path: &syn::Path) -> String {
+    let last = path.segments.last();
+    last.map(|last| last.ident.unraw().to_string())
+        .unwrap_or_default()
 }
 
-/// Lets kernels call a function, or the methods of a trait or an `impl` block.
-#[proc_macro_attribute]
-pub fn device(_: TokenStream, item: TokenStream) -> TokenStream {
-    struct Inline;
-    impl syn::visit_mut::VisitMut for Inline {
-        fn visit_impl_item_fn_mut(&mut self, item: &mut syn::ImplItemFn) {
-            item.attrs.push(syn::parse_quote!(#[inline(always)]));
-        }
-        fn visit_item_fn_mut(&mut self, item: &mut syn::ItemFn) {
-            item.attrs.push(syn::parse_quote!(#[inline(always)]));
-        }
-    }
-    finish(syn::parse(item).map(|mut item: syn::Item| {
-        syn::visit_mut::VisitMut::visit_item_mut(&mut Inline, &mut item);
-        quote::quote!(#item)
-    }))
+/// Whether a name is written as types and constants are.
+fn is_capitalised(name: &syn::Ident) -> bool {
+    let name = name.unraw().to_string();
+    name.trim_start_matches('_').starts_with(char::is_uppercase)
 }

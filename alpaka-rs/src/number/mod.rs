@@ -3,6 +3,8 @@
 mod halves;
 mod primitives;
 
+use crate::__private::op::Arithmetic;
+use crate::ir::syntax::Fact;
 use crate::{Complex, Element};
 use num_traits::{FloatConst, NumAssign, NumCast, PrimInt};
 use std::fmt::{Debug, Display};
@@ -34,6 +36,12 @@ pub trait Number: Element + NumAssign + Debug + Display + Default + sealed::Seal
 
     /// `self * other`, which wraps on integers in every build.
     fn times(self, other: Self) -> Self;
+
+    /// The face of an operator on two of these.
+    #[doc(hidden)]
+    fn overload<Op: Arithmetic>() -> Fact {
+        Fact::BuiltIn
+    }
 }
 
 /// An integer or a floating-point number.
@@ -113,5 +121,9 @@ impl<T: Float> Number for Complex<T> {
     #[inline(always)]
     fn times(self, other: Self) -> Self {
         self * other
+    }
+
+    fn overload<Op: Arithmetic>() -> Fact {
+        Op::complex::<T>()
     }
 }

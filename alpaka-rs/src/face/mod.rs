@@ -1,0 +1,25 @@
+//! What the macros' output calls. None of it is for users.
+
+mod complex;
+mod methods;
+mod overload;
+mod probe;
+pub mod std_faces;
+
+pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
+pub use crate::launch::arguments::{Bound, Cons, Plain};
+pub use crate::launch::{failure::fail, kernel};
+pub use overload::{Overloads, op};
+pub use probe::{Face, Probe, any, diverge, face};
+
+/// The traits that a face needs in scope.
+pub mod faces {
+    pub use super::complex::ComplexFaces as _;
+    pub use super::methods::{ElementFaces as _, NumberFaces as _, ScalarFaces as _};
+    pub use super::methods::{FloatFaces as _, FloatFunctionFaces as _, IntFaces as _};
+    pub use super::overload::{ByImpl as _, ByNumber as _, ByRust as _};
+    pub use super::std_faces::{ArrayFaces as _, PointerFaces as _, RangeFaces as _};
+}
+
+/// Stands where a function's face would be, had it `#[device]`.
+pub struct PlainRustFunction {}

@@ -1,0 +1,129 @@
+//! The accelerator that a kernel runs on, and its element loop.
+
+use std::marker::PhantomData;
+
+use super::index::{row_count, row_start, with};
+use super::{Coordinates, Dim, Domain, IndexOf, Rank};
+use crate::{cpu, device, raw};
+
+/// The threads in a block of an element loop.
+const BLOCK: usize = 256;
+/// Threads split a loop at multiples of this many elements, so that they share no cache line.
+const GRANULE: usize = 64;
+
+/// A kernel's first parameter, through which it starts its ownership loops.
+///
+/// It is not `Sync`, so a loop's closure cannot capture it: loops do not nest.
+#[derive(Debug)]
+pub struct Acc(PhantomData<*const ()>);
+
+impl Acc {
+    pub(crate) fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+#[device(unsafe)]
+impl Acc {
+    /// Calls `work` once for each position of `domain`, in parallel, with the index and what `domain`
+    /// holds there.
+    ///
+    /// The domain is a [`ViewMut`](crate::ViewMut), which gives `&mut T`; a [`View`](crate::View),
+    /// which gives `&T`; a length or a shape, which gives `()`; or a tuple of those with one shape.
+    ///
+    /// ```
+    /// use alpaka::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn sort_pairs(acc: &Acc, low: ViewMut<i32>, high: ViewMut<i32>) {
+    ///     acc.for_each((low, high), |_, (low, high)| {
+    ///         if *high < *low {
+    ///             std::mem::swap(low, high);
+    ///         }
+    ///     });
+    /// }
+    ///
+    /// let (mut low, mut high) = ([1, 8], [5, 2]);
+    /// Queue::cpu()?.launch(sort_pairs(&mut low, &mut high))?;
+    /// assert_eq!((low, high), ([1, 2], [5, 8]));
+    /// # Ok::<(), alpaka::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn for_each<const D: usize, O, F>(&self, domain: O, work: F)
+    where
+        Dim<D>: Rank<D>,
+        O: Domain<D>,
+        F: Fn(IndexOf<D>, O::Item) + Sync,
+    {
+        let shape = domain.extents();
+        domain.check(shape);
+        let len = position_count(shape);
+        let visit = move |row: [usize; D], column: usize| {
+            let at = with(row, D - 1, column);
+            // SAFETY: the shape passed the check, and both loops below visit each position once.
+            work(IndexOf::<D>::from_array(at), unsafe { domain.item(at) });
+        };
+        if on_host!() {
+            cpu::for_each_range(len, GRANULE, move |range| {
+                for_each_row(shape, range, |row, columns| {
+                    for column in columns {
+                        visit(row, column);
+                    }
+                });
+            });
+        } else {
+            // SAFETY: the sweeps cover each row once, and hold no barrier.
+            unsafe {
+                let width = raw::flexible_width(raw::vector_bytes() / O::SMALLEST.max(1));
+                let (columns, chunks) = (shape[D - 1], shape[D - 1].div_ceil(width.max(1)));
+                raw::spread(self, row_count(shape) * chunks, BLOCK, |chunk| {
+                    let row = if D == 1 { 0 } else { chunk / chunks.max(1) };
+                    let (start, first) = (row_start(shape, row), (chunk - row * chunks) * width);
+                    raw::sweep(first, 1, 0, width, columns, |_, column| {
+                        visit(start, column)
+                    });
+                });
+            }
+        }
+    }
+}
+
+/// The number of positions in `shape`, which may have come from a user's arithmetic.
+#[device]
+#[track_caller]
+pub(crate) fn position_count<const D: usize>(shape: [usize; D]) -> usize {
+    let (count, fits) = raw::unrolled(D - 1, (shape[0], true), |(count, fits), axis| {
+        let extent = shape[axis + 1];
+        let fits = (fits & (count <= usize::MAX / extent.max(1))) | (extent == 0);
+        (count.wrapping_mul(extent), fits)
+    });
+    assert!(fits, "the extents of a loop overflow when multiplied");
+    count
+}
+
+/// Cuts a range of positions, in row-major order, into rows: `visit(the row's start, its columns)`.
+#[inline(always)]
+pub(crate) fn for_each_row<const D: usize>(
+    shape: [usize; D],
+    range: std::ops::Range<usize>,
+    mut visit: impl FnMut([usize; D], std::ops::Range<usize>),
+) {
+    if D == 1 {
+        return visit([0; D], range);
+    }
+    let columns = shape[D - 1];
+    let mut row = row_start(shape, range.start / columns);
+    let (mut first, mut left) = (range.start % columns, range.len());
+    while left > 0 {
+        let count = left.min(columns - first);
+        visit(row, first..first + count);
+        (first, left) = (0, left - count);
+        for axis in (0..D - 1).rev() {
+            row[axis] += 1;
+            if row[axis] < shape[axis] {
+                break;
+            }
+            row[axis] = 0;
+        }
+    }
+}

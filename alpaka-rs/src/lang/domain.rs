@@ -1,0 +1,182 @@
+//! What element loops run over.
+
+use super::index::{Coordinates, row_offset};
+use crate::{Element, View, ViewMut, device, raw};
+
+/// Something that an element loop can hand out, one item per position.
+///
+/// # Safety
+///
+/// Once [`check`](Self::check) has passed, items of different positions can be used at the same time.
+#[device]
+#[diagnostic::on_unimplemented(
+    message = "an element loop over {D} dimensions cannot hand out `{Self}`",
+    note = "it takes a `ViewMut` or a `View` by value, a length or a shape, or a tuple of those with one shape"
+)]
+pub unsafe trait Zip<const D: usize>: Sync + Sized {
+    /// What the loop's closure gets for one position.
+    type Item;
+
+    /// The size of the smallest element that is handed out, or `usize::MAX` if none is.
+    const SMALLEST: usize;
+
+    /// Fails unless it has an item for each position in `shape`.
+    #[track_caller]
+    fn check(&self, shape: [usize; D]);
+
+    /// The item at `at`.
+    ///
+    /// # Safety
+    ///
+    /// `at` is inside a shape that passed the check, and no position is asked for twice.
+    unsafe fn item(&self, at: [usize; D]) -> Self::Item;
+}
+
+/// A [`Zip`] that gives an element loop its shape. That of a tuple is its first member's.
+///
+/// # Safety
+///
+/// The shape is always the same.
+#[device]
+#[diagnostic::on_unimplemented(
+    message = "an element loop cannot run over `{Self}`",
+    note = "it takes a `ViewMut` or a `View` by value, a length or a shape, or a tuple that starts with one of those"
+)]
+pub unsafe trait Domain<const D: usize>: Zip<D> {
+    /// The extent along each axis.
+    fn extents(&self) -> [usize; D];
+}
+
+#[device]
+#[track_caller]
+pub(crate) fn require_same_shape<const D: usize>(first: [usize; D], other: [usize; D]) {
+    let (a, b) = raw::unrolled(D, (0, 0), |(a, b), axis| {
+        if a == b {
+            (first[axis], other[axis])
+        } else {
+            (a, b)
+        }
+    });
+    if D == 1 {
+        assert!(a == b, "zipped views have unequal lengths, {a} and {b}");
+    } else {
+        assert!(
+            a == b,
+            "zipped views have unequal shapes: an axis has {a} elements in one and {b} in another"
+        );
+    }
+}
+
+macro_rules! views {
+    ($($view:ident: $($mutable:ident)?;)*) => {$(
+        #[device]
+        // SAFETY: different positions are different elements, which the view has borrowed.
+        unsafe impl<'a, T: Element, const D: usize> Zip<D> for $view<'a, T, D> {
+            type Item = &'a $($mutable)? T;
+            const SMALLEST: usize = size_of::<T>();
+
+            #[track_caller]
+            fn check(&self, shape: [usize; D]) {
+                require_same_shape(shape, self.shape);
+            }
+
+            unsafe fn item(&self, at: [usize; D]) -> Self::Item {
+                // SAFETY: the position is inside the view, and is handed out once.
+                unsafe {
+                    let row = self.start.add(row_offset(at, self.strides));
+                    &$($mutable)? *raw::element(row, at[D - 1], self.shape[D - 1])
+                }
+            }
+        }
+
+        #[device]
+        // SAFETY: a view's shape never changes.
+        unsafe impl<T: Element, const D: usize> Domain<D> for $view<'_, T, D> {
+            fn extents(&self) -> [usize; D] {
+                self.shape
+            }
+        }
+    )*};
+}
+views! {
+    View: ;
+    ViewMut: mut;
+}
+
+macro_rules! shapes {
+    ($([$($generics:tt)*] $ty:ty, $rank:tt;)*) => {$(
+        #[device]
+        // SAFETY: it hands out nothing.
+        unsafe impl<$($generics)*> Zip<$rank> for $ty {
+            type Item = ();
+            const SMALLEST: usize = usize::MAX;
+
+            #[track_caller]
+            fn check(&self, shape: [usize; $rank]) {
+                require_same_shape(shape, self.extents());
+            }
+
+            unsafe fn item(&self, _: [usize; $rank]) {}
+        }
+
+        #[device]
+        // SAFETY: it is its own shape.
+        unsafe impl<$($generics)*> Domain<$rank> for $ty {
+            fn extents(&self) -> [usize; $rank] {
+                (*self).to_array()
+            }
+        }
+    )*};
+}
+shapes! {
+    [] usize, 1;
+    [const D: usize] [usize; D], D;
+}
+
+const fn least(sizes: &[usize]) -> usize {
+    match sizes {
+        [] => usize::MAX,
+        [first, rest @ ..] if *first < least(rest) => *first,
+        [_, rest @ ..] => least(rest),
+    }
+}
+
+macro_rules! tuples {
+    ($(($($member:ident $at:tt),*))*) => {$(
+        #[device]
+        // SAFETY: each member keeps the promise.
+        unsafe impl<const D: usize, A: Zip<D>, $($member: Zip<D>),*> Zip<D> for (A, $($member),*) {
+            type Item = (A::Item, $($member::Item),*);
+            const SMALLEST: usize = least(&[A::SMALLEST, $($member::SMALLEST),*]);
+
+            #[track_caller]
+            fn check(&self, shape: [usize; D]) {
+                self.0.check(shape);
+                $(self.$at.check(shape);)*
+            }
+
+            unsafe fn item(&self, at: [usize; D]) -> Self::Item {
+                // SAFETY: the caller's promise holds for each member.
+                unsafe { (self.0.item(at), $(self.$at.item(at)),*) }
+            }
+        }
+
+        #[device]
+        // SAFETY: the first member keeps the promise.
+        unsafe impl<const D: usize, A: Domain<D>, $($member: Zip<D>),*> Domain<D> for (A, $($member),*) {
+            fn extents(&self) -> [usize; D] {
+                self.0.extents()
+            }
+        }
+    )*};
+}
+tuples! {
+    ()
+    (B 1)
+    (B 1, C 2)
+    (B 1, C 2, E 3)
+    (B 1, C 2, E 3, F 4)
+    (B 1, C 2, E 3, F 4, G 5)
+    (B 1, C 2, E 3, F 4, G 5, H 6)
+    (B 1, C 2, E 3, F 4, G 5, H 6, I 7)
+}

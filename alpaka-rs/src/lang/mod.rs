@@ -1,0 +1,12 @@
+//! What kernels are written with.
+
+mod acc;
+mod domain;
+pub(crate) mod hoist;
+mod index;
+mod view;
+
+pub use acc::Acc;
+pub use domain::{Domain, Zip};
+pub use index::{Coordinates, Dim, IndexOf, Rank};
+pub use view::{ScalarView, View, ViewMut};
