@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use alpaka::{Element, Error, ErrorKind, Result};
+use alpaka::{Element, Error, ErrorKind, Result, cpu};
 
 /// A bounds-checked stretch of memory.
 ///
@@ -89,6 +89,81 @@ impl Bytes {
         if source.len != 0 && self.start != source.start {
             // SAFETY: both are valid by the contract of `new`, and the length was checked.
             unsafe { ptr::copy(source.start, self.start, source.len) }
+        }
+    }
+
+    /// As [`copy_from`](Self::copy_from), with no call if `source` is one or two words.
+    #[inline(always)]
+    pub fn copy_short(self, source: Self) {
+        match source.len {
+            4 => self.copy_from(source.part(0, 4)),
+            8 => self.copy_from(source.part(0, 8)),
+            16 => self.copy_from(source.part(0, 16)),
+            _ => self.copy_from(source),
+        }
+    }
+
+    /// As [`copy_from`](Self::copy_from), for memory that another core wrote last. The string
+    /// instruction that `memcpy` picks for long copies fetches such lines at half the speed.
+    #[inline]
+    pub fn pull_from(self, source: Self) {
+        self.pull_and_prefetch::<false>(source);
+    }
+
+    /// As [`pull_from`](Self::pull_from). With `NEXT`, it also asks for as many bytes after those
+    /// that it writes, so that they travel from another core while this one is busy copying.
+    #[inline]
+    pub fn pull_and_prefetch<const NEXT: bool>(self, source: Self) {
+        const LINE: usize = size_of::<Line>();
+        if source.len < 1024 || self.start == source.start {
+            return self.copy_from(source);
+        }
+        assert!(source.len <= self.len);
+        let (from, to, last) = (source.start, self.start, source.len - LINE);
+        cpu::vectorized(
+            #[inline(always)]
+            move || {
+                // SAFETY: each line is within both, and the last one may overlap the one before.
+                let copy = |at: usize| unsafe {
+                    let line = from.add(at).cast::<MaybeUninit<[u8; LINE]>>().read();
+                    to.add(at).cast::<MaybeUninit<[u8; LINE]>>().write(line);
+                };
+                copy(0);
+                let mut at = LINE - to.addr() % LINE;
+                while at < last {
+                    copy(at);
+                    if NEXT {
+                        Self {
+                            start: to.wrapping_add(at + last + LINE),
+                            len: LINE,
+                        }
+                        .prefetch();
+                    }
+                    at += LINE;
+                }
+                copy(last);
+            },
+        );
+    }
+
+    /// As [`copy_from`](Self::copy_from), past the caches, for memory that this core will not read.
+    pub fn stream_from(self, source: Self) {
+        assert!(source.len <= self.len && self.start != source.start);
+        // SAFETY: two different buffers do not overlap, and the fence follows at once.
+        unsafe { cpu::stream_bytes(source.start, self.start, source.len) };
+        cpu::stream_fence();
+    }
+
+    /// Asks for these cache lines, where the processor can be asked.
+    #[inline]
+    pub fn prefetch(self) {
+        #[cfg(target_arch = "x86_64")]
+        for line in 0..self.len.div_ceil(size_of::<Line>()) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch accesses nothing, and every x86-64 processor has it.
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(self.start.cast::<Line>().wrapping_add(line).cast())
+            }
         }
     }
 

@@ -114,17 +114,32 @@ impl Link {
     /// Polls `ready` until it is true: spinning, then yielding, then sleeping.
     #[inline]
     pub fn wait(&self, awaited: Awaited, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
-        for _ in 0..if self.crowded { 1 } else { SPINS } {
-            if ready()? {
-                return Ok(());
-            }
-            hint::spin_loop();
+        let mut failure = None;
+        if self.spin(|| {
+            ready()
+                .map_err(|error| failure = Some(error))
+                .unwrap_or(true)
+        }) {
+            return failure.map_or(Ok(()), Err);
         }
         self.wait_politely(awaited, &mut ready)
     }
 
+    /// The first part of a [`wait`](Self::wait). Returns whether `ready` came true.
+    #[inline(always)]
+    pub fn spin(&self, mut ready: impl FnMut() -> bool) -> bool {
+        for _ in 0..if self.crowded { 1 } else { SPINS } {
+            if ready() {
+                return true;
+            }
+            hint::spin_loop();
+        }
+        false
+    }
+
+    /// The rest of a [`wait`](Self::wait).
     #[inline(never)]
-    fn wait_politely(
+    pub fn wait_politely(
         &self,
         awaited: Awaited,
         ready: &mut dyn FnMut() -> Result<bool>,

@@ -57,8 +57,12 @@ impl Engine<'_> {
         };
         let invalid: Vec<String> = groups.clone().filter_map(wrong).collect();
         if !invalid.is_empty() {
-            let usual = if call.kind == Kind::Create { ErrorKind::Setting } else { ErrorKind::InvalidInput };
-let kind = call.invalid.as_ref().map_or(usual, Error::kind);
+            let usual = if call.kind == Kind::Create {
+                ErrorKind::Setting
+            } else {
+                ErrorKind::InvalidInput
+            };
+            let kind = call.invalid.as_ref().map_or(usual, Error::kind);
             return Error::new(kind, invalid.join("; "));
         }
         let calls: Vec<String> = groups

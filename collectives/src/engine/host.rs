@@ -76,21 +76,18 @@ pub(super) fn network<'a>(link: &'a Link, arena: &'a HostArena, work: &Work) -> 
 impl Engine<'_> {
     /// Names the algorithm in the log, the first time that a kind of collective uses it.
     #[inline]
-    pub(super) fn note(&mut self, work: &Work, algorithm: Algorithm) {
+    pub(super) fn note(&mut self, kind: Kind, bytes: usize, algorithm: Algorithm) {
         #[cold]
-        fn log(link: &Link, work: &Work, algorithm: Algorithm) {
-            if link.rank == 0 && (work.kind as u16) < Kind::Create as u16 {
-                let (name, bytes) = (work.kind.name(), work.longest);
+        fn log(link: &Link, kind: Kind, bytes: usize, algorithm: Algorithm) {
+            if link.rank == 0 && (kind as u16) < Kind::Create as u16 {
+                let name = kind.name();
                 tracing::info!("{name} of {bytes} bytes runs {}", algorithm.description());
             }
         }
-        let (logged, bit) = (
-            &mut self.state.logged[work.kind as usize],
-            1 << algorithm as u16,
-        );
+        let (logged, bit) = (&mut self.state.logged[kind as usize], 1 << algorithm as u16);
         if *logged & bit == 0 {
             *logged |= bit;
-            log(self.link, work, algorithm);
+            log(self.link, kind, bytes, algorithm);
         }
     }
 
@@ -112,7 +109,8 @@ impl Engine<'_> {
                 network(link, &self.state.arena, work).scan(work, reduction)?;
                 algorithm = Algorithm::Network;
             }
-            Some(reduction) if work.kind != Kind::ReduceScatter => {
+            _ if rounds.swaps(work) => rounds.swap(work)?,
+            Some(reduction) => {
                 let (send, receive) = (work.send.bytes, work.receive.bytes);
                 rounds.reduce(Reduce {
                     reduction,
@@ -125,9 +123,9 @@ impl Engine<'_> {
                     algorithm = Algorithm::Slices;
                 }
             }
-            _ => rounds.shuffle(work)?,
+            None => rounds.publish(work)?,
         }
-        self.note(work, algorithm);
+        self.note(work.kind, work.longest, algorithm);
         Ok(())
     }
 
@@ -149,14 +147,15 @@ impl Engine<'_> {
                 return Err(Stop::Verdict(verdict));
             }
             if rider.is_some() {
-                self.note(work, Algorithm::WithHeader);
+                self.note(work.kind, work.longest, Algorithm::WithHeader);
                 return Ok(());
             }
         }
         let rounds = rounds(link, &mut self.state.round, None, work);
         Levels::new(network, rounds, work, offloads).run(work)?;
         self.note(
-            work,
+            work.kind,
+            work.longest,
             if offloads {
                 Algorithm::Offload
             } else {
@@ -171,7 +170,7 @@ impl Engine<'_> {
         if !self.lend_and_reduce(work, found)? {
             return self.on_host(work, None);
         }
-        self.note(work, Algorithm::WhereItLies);
+        self.note(work.kind, work.longest, Algorithm::WhereItLies);
         Ok(())
     }
 
@@ -198,9 +197,9 @@ impl Engine<'_> {
             return Ok(false);
         };
         if alone {
-            peers.reduce_slice(reduction, node.size, Some(link.size));
+            peers.reduce_slice(&rounds, reduction, node.size, Some(link.size));
         } else {
-            peers.reduce_slice(reduction, 1, None);
+            peers.reduce_slice(&rounds, reduction, 1, None);
             rounds.meet(false)?;
             let result = peers.receive(0);
             if node.place == 0 {

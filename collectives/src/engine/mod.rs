@@ -6,6 +6,7 @@ mod explain;
 mod fusion;
 mod host;
 mod setup;
+mod short;
 mod windows;
 
 use std::thread;
@@ -22,7 +23,7 @@ use crate::link::Link;
 use crate::network::HostArena;
 use crate::node::protocol::Round;
 use crate::node::rounds::{Step, Stop};
-use crate::node::{Allocations, Found, Node, SLOT_CAPACITY};
+use crate::node::{Allocations, Found, Node};
 use crate::work::{Side, Work};
 
 /// From this length, buffers that the communicator allocated are worth the rounds that lend them.
@@ -117,7 +118,12 @@ impl Engine<'_> {
     pub fn run(&mut self, call: &mut Call) -> Result<Outcome> {
         self.link.usable().map_err(|error| quit(self.link, error))?;
         let unwinding = Unwinding(self.link);
-        let outcome = match self.attempt(call) {
+        let step = match self.short(call) {
+            Some(Err(Stop::Verdict(verdict))) => self.attempt(call, Some(verdict)),
+            Some(step) => step,
+            None => self.attempt(call, None),
+        };
+        let outcome = match step {
             Ok(()) => Ok(Outcome::Served),
             Err(Stop::Verdict(verdict)) if { verdict.votes }.contains(Votes::DECLINE) => {
                 Ok(Outcome::Declined)
@@ -129,8 +135,9 @@ impl Engine<'_> {
         outcome
     }
 
-    #[inline]
-    fn attempt(&mut self, call: &mut Call) -> Step {
+    /// The general way, from the exchange of headers unless that has given `verdict` already.
+    #[inline(never)]
+    fn attempt(&mut self, call: &mut Call, verdict: Option<Header>) -> Step {
         let reduction = call.reduction;
         let mut work = Work {
             root: call.root,
@@ -161,7 +168,11 @@ impl Engine<'_> {
             () if shared.is_some() => Votes::SHARED,
             () => Votes::HOST,
         };
-        if let Err(stop) = self.on_host(&work, Some(call.header(votes))) {
+        let first = match verdict {
+            Some(verdict) => Err(Stop::Verdict(verdict)),
+            None => self.on_host(&work, Some(call.header(votes))),
+        };
+        if let Err(stop) = first {
             let Stop::Verdict(verdict) = stop else {
                 return Err(stop);
             };
@@ -216,7 +227,7 @@ impl Engine<'_> {
             Kind::ReduceScatter => self.link.size,
             _ => self.link.topology.neighbours(self.link.rank).len(),
         };
-        let (size, limit) = (call.element.size, SLOT_CAPACITY / ranks);
+        let (size, limit) = (call.element.size, Node::tray_len(ranks));
         if size <= limit {
             return Ok(());
         }

@@ -59,7 +59,7 @@ impl Window<'_> {
 
 impl Engine<'_> {
     pub(super) fn in_windows(&mut self, call: &mut Call, work: &Work, on_device: OnDevice) -> Step {
-        self.note(work, Algorithm::PinnedWindows);
+        self.note(work.kind, work.longest, Algorithm::PinnedWindows);
         let ranks = self.link.size;
         let one_block =
             work.is_scan() || matches!(work.kind, Kind::Allreduce | Kind::Reduce | Kind::Broadcast);

@@ -256,7 +256,7 @@ impl<'a> Levels<'a> {
         }
         match &mut self.rounds {
             _ if self.near.len() == 1 => Ok(()),
-            Some(rounds) => rounds.shuffle(&work),
+            Some(rounds) => rounds.publish(&work),
             None => Ok(self
                 .network
                 .broadcast(Team::new(self.near, place), from, data)?),

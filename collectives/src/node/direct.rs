@@ -9,12 +9,10 @@ use super::Node;
 use super::protocol::Round;
 use super::rounds::Rounds;
 use super::segment::Segment;
+use super::sink::{BLOCK, Sink};
 use crate::bytes::Bytes;
 use crate::reduction::Reduction;
 use crate::work::steps;
-
-/// How much is combined before it is passed on, so that it is still in the first-level cache.
-const BLOCK: usize = 8 << 10;
 
 /// The segments that a communicator has allocated, each under a number that the node agrees on.
 #[derive(Default)]
@@ -106,6 +104,7 @@ impl<'a> Rounds<'a> {
             };
             buffers.push([buffer(0), buffer(1)]);
         }
+        self.expect_payloads(len);
         Ok(Some(Peers { buffers, loan }))
     }
 }
@@ -117,7 +116,13 @@ impl Peers<'_> {
     }
 
     /// Combines this rank's slice of everyone's data, for the first `receivers` ranks.
-    pub fn reduce_slice(&self, reduction: &Reduction, receivers: usize, finish: Option<usize>) {
+    pub fn reduce_slice(
+        &self,
+        rounds: &Rounds,
+        reduction: &Reduction,
+        receivers: usize,
+        finish: Option<usize>,
+    ) {
         let Node {
             place: me, size, ..
         } = *self.loan.node;
@@ -127,12 +132,14 @@ impl Peers<'_> {
             .len()
             .div_ceil(size)
             .next_multiple_of(block);
-        let first = if me < receivers { me } else { 0 };
+        let tile = rounds.outgoing();
+        let sink = Sink::new(self.buffers[me][0], self.receive(me), size);
         for start in steps(slice, block) {
             let part = |bytes: Bytes| bytes.window(me * slice + start, block);
-            let result = part(self.receive(first));
+            // The rank's slot is free, and stays in its first-level cache.
+            let result = tile.part(0, part(self.receive(me)).len());
             reduction.combine(result, size, |place| part(self.buffers[place][0]), finish);
-            (0..receivers).for_each(|place| part(self.receive(place)).copy_from(result));
+            (0..receivers).for_each(|place| sink.copy(part(self.receive(place)), result));
         }
     }
 }

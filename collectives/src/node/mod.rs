@@ -6,6 +6,7 @@ pub(crate) mod protocol;
 pub(crate) mod reduce;
 pub(crate) mod rounds;
 pub(crate) mod segment;
+mod sink;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -25,6 +26,10 @@ pub(crate) const SLOT_CAPACITY: usize = 256 << 10;
 const SLOT_FRONT: usize = 4096;
 const SLOT: usize = SLOT_FRONT + SLOT_CAPACITY;
 
+/// Where a rank's trays start, and where they end. Each pair of ranks has two, one in either's stretch.
+const TRAYS: usize = STATUS + Round::SLOTS * SLOT;
+const TRAYS_END: usize = TRAYS + SLOT_CAPACITY;
+
 /// The cells of a ring of messages.
 pub(crate) const CELLS: u32 = 16;
 
@@ -36,17 +41,23 @@ const STATUS: usize = 4096;
 const LEFT: u32 = 1;
 const RELEASED: u32 = 2;
 
-/// A node's segment. Each rank has one stretch: its status, its slots, and the rings towards it.
+/// A node's segment. Each rank has one stretch: its status, slots and trays, and the rings towards it.
 pub(crate) struct Node {
     segment: Arc<Segment>,
     /// This rank's place on the node.
     pub place: usize,
     pub size: usize,
+    pub tray_len: usize,
     cell: usize,
     stretch: usize,
 }
 
 impl Node {
+    /// The most that one rank passes to one other in a round.
+    pub fn tray_len(size: usize) -> usize {
+        (SLOT_CAPACITY / size) & !63
+    }
+
     fn cell_len(size: usize) -> usize {
         1 << (RINGS / size / CELLS as usize).max(256).ilog2()
     }
@@ -58,7 +69,7 @@ impl Node {
     /// The length of the segment for `size` ranks.
     pub fn segment_len(size: usize) -> usize {
         let rings = size * Self::ring_len(Self::cell_len(size));
-        size * (STATUS + Round::SLOTS * SLOT + rings.next_multiple_of(4096))
+        size * (TRAYS_END + rings.next_multiple_of(4096))
     }
 
     pub fn new(segment: Arc<Segment>, place: usize, size: usize) -> Self {
@@ -67,6 +78,7 @@ impl Node {
             segment,
             place,
             size,
+            tray_len: Self::tray_len(size),
             cell: Self::cell_len(size),
             stretch,
         };
@@ -116,9 +128,18 @@ impl Node {
         )
     }
 
+    /// The tray in the stretch of `owner` that it shares with `other`.
+    #[inline]
+    fn tray(&self, owner: usize, other: usize) -> Bytes {
+        self.segment.bytes().part(
+            owner * self.stretch + TRAYS + other * self.tray_len,
+            self.tray_len,
+        )
+    }
+
     #[inline]
     fn ring(&self, from: usize, to: usize) -> usize {
-        to * self.stretch + STATUS + Round::SLOTS * SLOT + from * Self::ring_len(self.cell)
+        to * self.stretch + TRAYS_END + from * Self::ring_len(self.cell)
     }
 
     /// The count of cells that `to` has emptied in the ring from `from`.

@@ -1,63 +1,127 @@
-//! Moving blocks between the ranks of a node.
+//! Moving blocks between the ranks of a node, which are named by their places.
 
-use super::rounds::{Rounds, Step};
+use super::rounds::{INLINE_CAPACITY, Rounds, Step};
+use super::sink::{BLOCK, Sink};
 use crate::bytes::Bytes;
 use crate::header::Kind;
 use crate::work::{Work, steps};
 
 impl Rounds<'_> {
-    /// Every collective that combines nothing, and reduce-scatter. Ranks are named by their places.
+    /// The other ranks, starting after this one so that they do not all crowd round the first.
+    #[inline]
+    pub(super) fn others(&self) -> impl Iterator<Item = usize> + use<> {
+        let (me, size) = (self.node.place, self.node.size);
+        (me + 1..me + size).map(move |place| if place < size { place } else { place - size })
+    }
+
+    /// Whether every pair of ranks in `work` sends something both ways, that no third rank needs.
+    #[inline]
+    pub fn swaps(&self, work: &Work) -> bool {
+        let mutual = matches!(
+            work.kind,
+            Kind::Allreduce | Kind::Allgather | Kind::Allgatherv
+        );
+        work.is_personal() || (mutual && self.node.size == 2 && work.longest > INLINE_CAPACITY)
+    }
+
+    /// Broadcast, gather and allgather, in which one copy of a rank's block serves all who want it.
     ///
     /// While the others read one round, a rank is already filling its slot for the next.
-    pub fn shuffle(&mut self, work: &Work) -> Step {
-        let (me, size) = (self.node.place, self.node.size);
-        let others = || (me + 1..size).chain(0..me);
-        let personal = work.is_personal();
-        let cells = if personal { size - 1 } else { 1 };
-        let step = work.cut(self.chunk() / cells).min(work.longest);
-        let cell = |from: usize, to: usize| {
-            if personal {
-                (to - usize::from(to > from)) * step
-            } else {
-                0
-            }
-        };
-        self.expect_payloads(cells * step);
-        // Where all ranks get the same block, one copy of it serves.
-        let gathering = work.kind == Kind::Gather;
-        let common = if gathering && me == work.root {
-            Bytes::EMPTY
+    pub fn publish(&mut self, work: &Work) -> Step {
+        let (me, alone) = (self.node.place, work.kind == Kind::Broadcast);
+        let step = if alone {
+            self.one_way_chunk(work.longest)
         } else {
-            work.send.bytes
+            self.chunk()
         };
-
+        let unread = work.kind == Kind::Gather && me == work.root;
+        let sink = Sink::new(work.send.bytes, work.receive.bytes, self.node.size);
+        self.expect_payloads(work.longest);
+        if alone && me != work.root {
+            self.await_slot(work.root, work.longest);
+        }
         for start in steps(work.longest, step) {
-            let send = |to| work.send.block(to).window(start, step);
-            if personal {
-                others().for_each(|to| self.outgoing().skip(cell(me, to)).copy_from(send(to)));
-            } else {
-                self.outgoing().copy_from(common.window(start, step));
+            let mine = work.send.bytes.window(start, step);
+            if alone {
+                self.fill_alone(mine);
+            } else if !unread {
+                self.outgoing().copy_from(mine);
             }
             self.exchange()?;
+            sink.copy(work.receive.block(me).window(start, step), mine);
+            for from in self.others() {
+                sink.copy(
+                    work.receive.block(from).window(start, step),
+                    self.incoming(from),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends each rank its own block, and keeps or combines the blocks that come back.
+    ///
+    /// A rank refills each piece of a tray just after it has read it, while its core still owns
+    /// those cache lines. So they change cores once for each use, where a slot's change twice.
+    pub fn swap(&mut self, work: &Work) -> Step {
+        let (me, size) = (self.node.place, self.node.size);
+        let sink = Sink::new(work.send.bytes, work.receive.bytes, size);
+        let take = |start, len, from_other: &dyn Fn(usize) -> Bytes| {
             let input = |from| {
                 if from == me {
-                    send(me)
+                    work.send.block(me).window(start, len)
                 } else {
-                    self.incoming(from).skip(cell(from, me))
+                    from_other(from)
                 }
             };
-            if let Some(reduction) = work.reduction {
-                reduction.combine(
-                    work.receive.bytes.window(start, step),
+            match work.reduction {
+                Some(reduction) => sink.combine(
+                    reduction,
+                    work.receive.bytes.window(start, len),
                     size,
                     input,
                     Some(size),
-                );
-                continue;
+                ),
+                None => (0..size).for_each(|from| {
+                    sink.copy(work.receive.block(from).window(start, len), input(from))
+                }),
             }
-            for from in std::iter::once(me).chain(others()) {
-                let out = work.receive.block(from).window(start, step);
-                out.copy_from(input(from).part(0, out.len()));
+        };
+        if work.longest * (size - 1) <= INLINE_CAPACITY {
+            let cell = |from: usize, to: usize| (to - usize::from(to > from)) * work.longest;
+            self.expect_payloads(INLINE_CAPACITY);
+            self.others().for_each(|to| {
+                self.outgoing()
+                    .skip(cell(me, to))
+                    .copy_from(work.send.block(to))
+            });
+            self.exchange()?;
+            take(0, work.longest, &|from| {
+                self.incoming(from).skip(cell(from, me))
+            });
+            return Ok(());
+        }
+
+        let step = work.cut(self.chunk().min(self.node.tray_len));
+        let block = work.cut(BLOCK).min(step);
+        for to in self.others() {
+            self.tray(to).pull_from(work.send.block(to).window(0, step));
+        }
+        if size == 2 {
+            self.await_tray(1 - me, work.longest);
+        }
+        for start in steps(work.longest, step) {
+            self.exchange()?;
+            self.swap_trays();
+            let len = step.min(work.longest - start);
+            for offset in steps(len, block) {
+                let len = block.min(len - offset);
+                take(start + offset, len, &|from| self.tray(from).skip(offset));
+                for to in self.others() {
+                    self.tray(to).skip(offset).pull_and_prefetch::<true>(
+                        work.send.block(to).window(start + step + offset, len),
+                    );
+                }
             }
         }
         Ok(())

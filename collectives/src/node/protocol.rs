@@ -25,30 +25,55 @@ impl Flag for AtomicU32 {
 ///
 /// Two slots a rank are enough. A rank that sees all of round `r + 1` knows that everyone has
 /// finished reading round `r`, and may fill that slot again.
+///
+/// Each pair of ranks also has two trays, of which each rank holds one. A round may swap them, so
+/// that each reads what the other left, and then reuses that tray.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Round(u32);
+pub(crate) struct Round {
+    number: u32,
+    swapped: bool,
+}
 
 impl Round {
     pub const SLOTS: usize = 2;
 
     #[inline]
     pub fn next(self) -> Self {
-        Self(self.0.wrapping_add(1))
+        Self {
+            number: self.number.wrapping_add(1),
+            ..self
+        }
+    }
+
+    /// Swaps the trays, which every rank does after the same rounds.
+    #[inline]
+    pub fn swap_trays(&mut self) {
+        self.swapped = !self.swapped;
+    }
+
+    /// The tray that `me` holds of those shared with `other`: its owner, and the other rank.
+    #[inline]
+    pub fn tray(self, me: usize, other: usize) -> (usize, usize) {
+        if self.swapped {
+            (other, me)
+        } else {
+            (me, other)
+        }
     }
 
     #[inline]
     pub fn slot(self) -> usize {
-        self.0 as usize % Self::SLOTS
+        self.number as usize % Self::SLOTS
     }
 
     #[inline]
     pub fn publish(self, flag: &impl Flag) {
-        flag.store(self.0, Ordering::Release);
+        flag.store(self.number, Ordering::Release);
     }
 
     #[inline]
     pub fn is_published(self, flag: &impl Flag) -> bool {
-        flag.load(Ordering::Acquire) == self.0
+        flag.load(Ordering::Acquire) == self.number
     }
 }
 
@@ -146,18 +171,25 @@ mod tests {
     }
 
     #[test]
-    fn a_slot_is_never_refilled_while_it_is_read() {
-        two_ranks(|slots: &[[Slot; Round::SLOTS]; 2], me| {
-            let mut round = Round::default();
-            for step in 0..Round::SLOTS + 2 {
-                round = round.next();
-                let (mine, theirs) = (&slots[me][round.slot()], &slots[1 - me][round.slot()]);
-                mine.put(10 * step + me);
-                round.publish(&mine.flag);
-                until(|| round.is_published(&theirs.flag));
-                assert_eq!(theirs.get(), 10 * step + 1 - me);
-            }
-        });
+    fn no_slot_or_tray_is_refilled_while_it_is_read() {
+        two_ranks(
+            |(slots, trays): &([[Slot; Round::SLOTS]; 2], [Slot; 2]), me| {
+                let mut round = Round::default();
+                for step in 0..Round::SLOTS + 2 {
+                    round = round.next();
+                    let (mine, theirs) = (&slots[me][round.slot()], &slots[1 - me][round.slot()]);
+                    mine.put(10 * step + me);
+                    trays[round.tray(me, 1 - me).0].put(step + me);
+                    round.publish(&mine.flag);
+                    until(|| round.is_published(&theirs.flag));
+                    assert_eq!(theirs.get(), 10 * step + 1 - me);
+                    if step != 1 {
+                        round.swap_trays();
+                        assert_eq!(trays[round.tray(me, 1 - me).0].get(), step + 1 - me);
+                    }
+                }
+            },
+        );
     }
 
     #[test]

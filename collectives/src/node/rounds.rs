@@ -13,7 +13,13 @@ const HEADER: usize = 4;
 
 /// Where a short payload starts: on the flag's own cache line.
 const INLINE: usize = HEADER + Header::LEN;
-const INLINE_CAPACITY: usize = 64 - INLINE;
+pub(crate) const INLINE_CAPACITY: usize = 64 - INLINE;
+
+/// The most that is fetched while a rank polls. More would take lines from a writer that is still busy.
+const FETCHED_EARLY: usize = 256;
+
+/// From this length a payload that goes one way is streamed.
+const STREAMED: usize = 8 << 10;
 
 /// Why an algorithm did not run to its end.
 pub(crate) enum Stop {
@@ -40,6 +46,8 @@ pub(crate) struct Rounds<'a> {
     what: &'static str,
     /// Where payloads start in a slot.
     payload: usize,
+    /// What to fetch along with the flags of the next round.
+    awaited: Bytes,
 }
 
 impl<'a> Rounds<'a> {
@@ -58,6 +66,7 @@ impl<'a> Rounds<'a> {
             header,
             what,
             payload: SLOT_FRONT,
+            awaited: Bytes::EMPTY,
         }
     }
 
@@ -78,7 +87,7 @@ impl<'a> Rounds<'a> {
         if self.link.crowded {
             SLOT_CAPACITY
         } else {
-            (self.node.size * (16 << 10)).min(SLOT_CAPACITY)
+            (self.node.size * (32 << 10)).min(SLOT_CAPACITY)
         }
     }
 
@@ -97,8 +106,66 @@ impl<'a> Rounds<'a> {
         self.node.slot(place, *self.round).1.skip(self.payload)
     }
 
-    /// Completes a round, and stops the algorithm if it carried headers that are not plain.
+    /// How much of a message of `len` bytes to pass in one round, if it goes one way. The reader
+    /// idles during the first round and the writer during the last, so there should be several.
     #[inline]
+    pub fn one_way_chunk(&self, len: usize) -> usize {
+        if self.link.crowded {
+            SLOT_CAPACITY
+        } else {
+            (len / 8).next_multiple_of(4096).clamp(STREAMED, 64 << 10)
+        }
+    }
+
+    /// Fills the slot in a round where no other rank does.
+    ///
+    /// Ordinary stores would have to take each line back from its last reader, which between cores
+    /// that share no cache takes three times as long as going through memory.
+    #[inline]
+    pub fn fill_alone(&self, data: Bytes) {
+        if data.len() >= STREAMED && !self.link.crowded {
+            self.outgoing().stream_from(data);
+        } else {
+            self.outgoing().copy_from(data);
+        }
+    }
+
+    /// Has the start of the next payload from `place` travel with its flag, rather than after it.
+    #[inline]
+    pub fn await_slot(&mut self, place: usize, len: usize) {
+        if len > INLINE_CAPACITY && len <= FETCHED_EARLY {
+            self.awaited = self
+                .node
+                .slot(place, self.round.next())
+                .1
+                .part(self.payload, len);
+        }
+    }
+
+    /// As [`await_slot`](Self::await_slot), for the tray that the rank at `place` holds.
+    #[inline]
+    pub fn await_tray(&mut self, place: usize, len: usize) {
+        let (owner, other) = self.round.tray(place, self.node.place);
+        if len <= FETCHED_EARLY {
+            self.awaited = self.node.tray(owner, other).window(0, len);
+        }
+    }
+
+    /// The tray that this rank holds, of the two that it shares with the rank at `other`.
+    #[inline]
+    pub fn tray(&self, other: usize) -> Bytes {
+        let (owner, other) = self.round.tray(self.node.place, other);
+        self.node.tray(owner, other)
+    }
+
+    /// After an [`exchange`](Self::exchange), takes the trays that the others filled before it.
+    #[inline]
+    pub fn swap_trays(&mut self) {
+        self.round.swap_trays();
+    }
+
+    /// Completes a round, and stops the algorithm if it carried headers that are not plain.
+    #[inline(always)]
     pub fn exchange(&mut self) -> Step {
         let Some(header) = self.header.take() else {
             return Ok(self.meet(false)?);
@@ -112,7 +179,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Completes a round that carries `header`, and returns all of the node's, merged.
-    #[inline]
+    #[inline(always)]
     pub fn exchange_headers(&mut self, mut header: Header, limited: bool) -> Result<Header> {
         let node = self.node;
         node.slot(node.place, self.round.next())
@@ -127,34 +194,56 @@ impl<'a> Rounds<'a> {
     }
 
     /// Publishes this rank's slot, and waits for everyone else's.
-    #[inline]
+    #[inline(always)]
     pub fn meet(&mut self, limited: bool) -> Result<()> {
         let (link, node, round) = (self.link, self.node, self.round.next());
         *self.round = round;
         round.publish(node.slot(node.place, round).0);
-        let arrived = |place| place == node.place || round.is_published(node.slot(place, round).0);
-        let missing = |rank| {
-            link.neighbour(rank)
-                .is_some_and(|(_, place)| !arrived(place))
-        };
-        let mut next = 0;
-        link.wait(
-            Awaited {
-                what: self.what,
-                missing: &missing,
-                limited,
-            },
-            || {
-                while next < node.size && arrived(next) {
-                    next += 1;
-                }
-                Ok(next == node.size)
-            },
-        )
+        let awaited = std::mem::replace(&mut self.awaited, Bytes::EMPTY);
+        for place in self.others() {
+            let flag = node.slot(place, round).0;
+            let arrived = || {
+                awaited.prefetch();
+                round.is_published(flag)
+            };
+            if !link.spin(arrived) {
+                return wait_for_all(link, node, round, self.what, limited);
+            }
+        }
+        Ok(())
     }
 
     /// The round that this rank will publish next.
     pub fn upcoming(&self) -> Round {
         self.round.next()
     }
+}
+
+#[inline(never)]
+fn wait_for_all(
+    link: &Link,
+    node: &Node,
+    round: Round,
+    what: &'static str,
+    limited: bool,
+) -> Result<()> {
+    let arrived = |place| round.is_published(node.slot(place, round).0);
+    let missing = |rank| {
+        link.neighbour(rank)
+            .is_some_and(|(_, place)| !arrived(place))
+    };
+    let mut next = 0;
+    link.wait_politely(
+        Awaited {
+            what,
+            missing: &missing,
+            limited,
+        },
+        &mut || {
+            while next < node.size && arrived(next) {
+                next += 1;
+            }
+            Ok(next == node.size)
+        },
+    )
 }

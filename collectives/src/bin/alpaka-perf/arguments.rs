@@ -75,18 +75,36 @@ pub struct Arguments {
 /// The value that `text` names, or an error that lists the names.
 pub fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
     let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
-    settings::parse_value(what, text, &format!("one of {}", names.join(", ")), |text| {
-        choices.iter().find(|(name, _)| *name == text).map(|(_, value)| *value)
-    })
+    settings::parse_value(
+        what,
+        text,
+        &format!("one of {}", names.join(", ")),
+        |text| {
+            choices
+                .iter()
+                .find(|(name, _)| *name == text)
+                .map(|(_, value)| *value)
+        },
+    )
 }
 
 fn number(what: &str, text: &str, least: usize) -> Result<usize> {
-    settings::parse_value(what, text, &format!("a number from {least}, which may end in K, M or G"), |text| {
-        let unit = ['k', 'm', 'g'].iter().position(|&unit| text.ends_with(unit));
-        let digits = &text[..text.len() - usize::from(unit.is_some())];
-        let value = digits.parse::<usize>().ok()?.checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))?;
-        (value >= least).then_some(value)
-    })
+    settings::parse_value(
+        what,
+        text,
+        &format!("a number from {least}, which may end in K, M or G"),
+        |text| {
+            let unit = ['k', 'm', 'g']
+                .iter()
+                .position(|&unit| text.ends_with(unit));
+            let digits = &text[..text.len() - usize::from(unit.is_some())];
+            let value = digits
+                .parse::<usize>()
+                .ok()?
+                .checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))?;
+            (value >= least).then_some(value)
+        },
+    )
 }
 
 fn list<T>(text: &str, item: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
@@ -105,25 +123,69 @@ impl Arguments {
             (_, true) => Format::Seconds,
             _ => Format::Table,
         };
-        let mut value = |keys: pico_args::Keys| words.opt_value_from_str::<_, String>(keys).map_err(Error::invalid_input);
-        let mut count = |keys: [&'static str; 2], least| value(keys.into())?.map(|text| number(keys[1], &text, least)).transpose();
+        let mut value = |keys: pico_args::Keys| {
+            words
+                .opt_value_from_str::<_, String>(keys)
+                .map_err(Error::invalid_input)
+        };
+        let mut count = |keys: [&'static str; 2], least| {
+            value(keys.into())?
+                .map(|text| number(keys[1], &text, least))
+                .transpose()
+        };
         let first = count(["-b", "--min-bytes"], 1)?.unwrap_or(8);
         let last = count(["-e", "--max-bytes"], first)?.unwrap_or(first.max(64 << 20));
         let factor = count(["-f", "--factor"], 2)?.unwrap_or(4);
-        let (root, iterations) = (count(["-r", "--root"], 0)?.unwrap_or(0), count(["-n", "--iterations"], 1)?);
+        let (root, iterations) = (
+            count(["-r", "--root"], 0)?.unwrap_or(0),
+            count(["-n", "--iterations"], 1)?,
+        );
         let sizes = match value("--sizes".into())? {
             Some(sizes) => list(&sizes, |size| number("a size", size, 0))?,
-            None => std::iter::successors(Some(first), |size| size.checked_mul(factor)).take_while(|size| *size <= last).collect(),
+            None => std::iter::successors(Some(first), |size| size.checked_mul(factor))
+                .take_while(|size| *size <= last)
+                .collect(),
         };
-        let types = list(value(["-d", "--type"].into())?.as_deref().unwrap_or("f32"), |name| Ok(name.trim().to_lowercase()))?;
-        let modes = list(value("--mode".into())?.as_deref().unwrap_or("plain"), |name| choose("--mode", name, Mode::ALL))?;
-        let (operator, device) = (value(["-o", "--operator"].into())?, value("--device".into())?);
-        let rest: Vec<String> = words.finish().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let types = list(
+            value(["-d", "--type"].into())?.as_deref().unwrap_or("f32"),
+            |name| Ok(name.trim().to_lowercase()),
+        )?;
+        let modes = list(
+            value("--mode".into())?.as_deref().unwrap_or("plain"),
+            |name| choose("--mode", name, Mode::ALL),
+        )?;
+        let (operator, device) = (
+            value(["-o", "--operator"].into())?,
+            value("--device".into())?,
+        );
+        let rest: Vec<String> = words
+            .finish()
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         if let Some(option) = rest.iter().find(|word| word.starts_with('-')) {
-            return Err(Error::invalid_input(format!("there is no option {option}: see --help")));
+            return Err(Error::invalid_input(format!(
+                "there is no option {option}: see --help"
+            )));
         }
-        let names = if rest.is_empty() { "allreduce".to_owned() } else { rest.join(",") };
-        let collectives = list(&names, |name| choose("the collective", name, Collective::ALL))?;
-        Ok(Some(Self { collectives, sizes, types, operator, device, modes, root, iterations, format }))
+        let names = if rest.is_empty() {
+            "allreduce".to_owned()
+        } else {
+            rest.join(",")
+        };
+        let collectives = list(&names, |name| {
+            choose("the collective", name, Collective::ALL)
+        })?;
+        Ok(Some(Self {
+            collectives,
+            sizes,
+            types,
+            operator,
+            device,
+            modes,
+            root,
+            iterations,
+            format,
+        }))
     }
 }

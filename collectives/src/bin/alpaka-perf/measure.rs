@@ -63,8 +63,15 @@ impl<T: Element> Memory<T> {
             Some(queue) => Self::Device(queue.zeros(len)?),
             None => {
                 let mut values = Vec::new();
-                let refused = |_| Error::new(alpaka::ErrorKind::OutOfMemory, format!("cannot allocate {} bytes", case.bytes));
-                values.try_reserve_exact(len.saturating_add(skip)).map_err(refused)?;
+                let refused = |_| {
+                    Error::new(
+                        alpaka::ErrorKind::OutOfMemory,
+                        format!("cannot allocate {} bytes", case.bytes),
+                    )
+                };
+                values
+                    .try_reserve_exact(len.saturating_add(skip))
+                    .map_err(refused)?;
                 values.resize(len + skip, value);
                 Self::Host(values, skip)
             }
@@ -82,7 +89,10 @@ impl<T: Element> Memory<T> {
 
     fn repeat(&mut self, pattern: &[T], queue: Option<&Queue>) -> Result<()> {
         if let (Self::Device(buffer), Some(queue)) = (&mut *self, queue) {
-            queue.copy(&pattern.repeat(buffer.len().div_ceil(pattern.len()))[..buffer.len()], buffer)?;
+            queue.copy(
+                &pattern.repeat(buffer.len().div_ceil(pattern.len()))[..buffer.len()],
+                buffer,
+            )?;
             return queue.wait();
         }
         for part in self.span().into_slice()?.chunks_mut(pattern.len()) {
@@ -102,7 +112,10 @@ impl<T: Element> Memory<T> {
 impl Case<'_> {
     /// How many blocks this rank sends and receives.
     fn blocks(&self) -> [usize; 2] {
-        let (size, is_root) = (self.world.size(), usize::from(self.world.rank() == self.root));
+        let (size, is_root) = (
+            self.world.size(),
+            usize::from(self.world.rank() == self.root),
+        );
         match self.collective {
             Collective::Barrier => [0, 0],
             Collective::Reduce => [1, is_root],
@@ -118,20 +131,33 @@ impl Case<'_> {
     /// How many blocks the longest buffer on any rank has.
     pub fn most_blocks(&self) -> usize {
         let rooted = matches!(self.collective, Collective::Gather | Collective::Scatter);
-        if rooted { self.world.size() } else { self.blocks().into_iter().fold(0, usize::max) }
+        if rooted {
+            self.world.size()
+        } else {
+            self.blocks().into_iter().fold(0, usize::max)
+        }
     }
 }
 
 impl<T: Element + PartialEq> Subject<T> {
     fn input(&self, rank: usize, index: usize, iteration: usize) -> T {
-        (self.value)(1 + u8::from((index + iteration + 3 * rank) % PERIOD < 3), rank)
+        (self.value)(
+            1 + u8::from((index + iteration + 3 * rank) % PERIOD < 3),
+            rank,
+        )
     }
 
     /// What the element at `index` of a received `block` of `len` elements must be.
     fn expected(&self, case: &Case, len: usize, [block, index]: [usize; 2], iteration: usize) -> T {
         let (me, size) = (case.world.rank(), case.world.size());
         let input = |rank, index| self.input(rank, index, iteration);
-        let fold = |ranks, index| (self.fold)(&(0..ranks).map(|rank| input(rank, index)).collect::<Vec<T>>());
+        let fold = |ranks, index| {
+            (self.fold)(
+                &(0..ranks)
+                    .map(|rank| input(rank, index))
+                    .collect::<Vec<T>>(),
+            )
+        };
         match case.collective {
             Collective::ReduceScatter => fold(size, me * len + index),
             Collective::InclusiveScan => fold(me + 1, index),
@@ -148,11 +174,16 @@ impl<T: Element + PartialEq> Subject<T> {
     fn wrong(&self, case: &Case, len: usize, received: &[T], iteration: usize, all: bool) -> usize {
         let blocks = received.chunks(len.max(1)).enumerate();
         let wrong_in = |(block, values): (usize, &[T])| {
-            let wanted: [T; PERIOD] = std::array::from_fn(|index| self.expected(case, len, [block, index], iteration));
+            let wanted: [T; PERIOD] =
+                std::array::from_fn(|index| self.expected(case, len, [block, index], iteration));
             // The mean of nothing is NaN, which is not equal to itself.
             #[allow(clippy::eq_op)]
-            let differs = |index: &usize| values[*index] != wanted[index % PERIOD] && wanted[0] == wanted[0];
-            (0..len).step_by(if all { 1 } else { (len - 1).max(1) }).filter(differs).count()
+            let differs =
+                |index: &usize| values[*index] != wanted[index % PERIOD] && wanted[0] == wanted[0];
+            (0..len)
+                .step_by(if all { 1 } else { (len - 1).max(1) })
+                .filter(differs)
+                .count()
         };
         blocks.map(wrong_in).sum()
     }
@@ -178,16 +209,28 @@ impl<T: Element + PartialEq> Subject<T> {
 
     pub fn measure(&self, case: &Case) -> Result<Measurement> {
         let (world, me, blocks) = (case.world, case.world.rank(), case.most_blocks());
-        let len = (case.bytes / size_of::<T>()).checked_div(blocks).map_or(0, |len| len.max(1));
+        let len = (case.bytes / size_of::<T>())
+            .checked_div(blocks)
+            .map_or(0, |len| len.max(1));
         let bytes = len * blocks * size_of::<T>();
-        let [send, receive] = case.blocks().map(|blocks| Memory::new(case, blocks * len, self.input(me, 0, 0)));
+        let [send, receive] = case
+            .blocks()
+            .map(|blocks| Memory::new(case, blocks * len, self.input(me, 0, 0)));
         let (mut send, mut receive) = (send?, receive?);
         let in_place = matches!(case.mode, Mode::InPlace | Mode::NonBlocking);
         let broadcasts = case.collective == Collective::Broadcast;
-        let batch = if bytes <= BATCHED && !in_place { BATCH } else { 1 };
-        let iterations = case.iterations.unwrap_or(((64 << 20) / bytes.max(1)).clamp(5, 300));
+        let batch = if bytes <= BATCHED && !in_place {
+            BATCH
+        } else {
+            1
+        };
+        let iterations = case
+            .iterations
+            .unwrap_or(((64 << 20) / bytes.max(1)).clamp(5, 300));
         let warm_up = iterations.div_ceil(8);
-        let pattern: Vec<T> = (0..PERIOD * 257).map(|index| self.input(me, index, 0)).collect();
+        let pattern: Vec<T> = (0..PERIOD * 257)
+            .map(|index| self.input(me, index, 0))
+            .collect();
 
         let (mut times, mut wrong) = (Vec::new(), 0);
         for iteration in 0..warm_up + iterations {
@@ -205,19 +248,29 @@ impl<T: Element + PartialEq> Subject<T> {
             }
             if let Memory::Device(buffer) = &receive {
                 // The result may still be on its way to the device.
-                case.queue.map_or(Ok(()), |queue| queue.ordered(&[buffer.span().access()], |_| Ok(())).and(queue.wait()))?;
+                case.queue.map_or(Ok(()), |queue| {
+                    queue
+                        .ordered(&[buffer.span().access()], |_| Ok(()))
+                        .and(queue.wait())
+                })?;
             }
             if case.mode == Mode::Read {
                 receive.inspect(read_every_line)?;
             }
             times.push(start.elapsed().as_secs_f64() / batch as f64);
             let last = iteration + 1 == warm_up + iterations;
-            wrong += receive.inspect(|received| self.wrong(case, len, received, iteration, last))?;
+            wrong +=
+                receive.inspect(|received| self.wrong(case, len, received, iteration, last))?;
         }
         let times = &mut times[warm_up..];
         world.allreduce_in_place(&mut *times, Max)?;
         times.sort_by(f64::total_cmp);
-        Ok(Measurement { count: len * blocks, bytes, seconds: times[iterations / 2], wrong: world.allreduce_scalar(wrong, Sum)? })
+        Ok(Measurement {
+            count: len * blocks,
+            bytes,
+            seconds: times[iterations / 2],
+            wrong: world.allreduce_scalar(wrong, Sum)?,
+        })
     }
 }
 

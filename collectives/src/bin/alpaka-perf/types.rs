@@ -13,19 +13,32 @@ pub struct Choice {
     pub measure: Box<dyn Fn(&Case) -> Result<Measurement>>,
 }
 
-fn subject<T: Element, O: Operator<T::Accumulator> + Default>(value: fn(u8, usize) -> T) -> Subject<T> {
+fn subject<T: Element, O: Operator<T::Accumulator> + Default>(
+    value: fn(u8, usize) -> T,
+) -> Subject<T> {
     Subject {
         value,
         fold: |values| {
             let operator = O::default();
-            let total = values.iter().map(|value| value.widen()).reduce(|a, b| operator.combine(a, b));
+            let total = values
+                .iter()
+                .map(|value| value.widen())
+                .reduce(|a, b| operator.combine(a, b));
             T::narrow(operator.finish(total.unwrap_or(operator.identity()), values.len()))
         },
         reduce: |case, send, receive| match (case.collective, send) {
-            (Collective::Reduce, Some(send)) => case.world.reduce(send, receive, O::default(), case.root),
-            (Collective::ReduceScatter, Some(send)) => case.world.reduce_scatter(send, receive, O::default()),
-            (Collective::InclusiveScan, Some(send)) => case.world.inclusive_scan(send, receive, O::default()),
-            (Collective::ExclusiveScan, Some(send)) => case.world.exclusive_scan(send, receive, O::default()),
+            (Collective::Reduce, Some(send)) => {
+                case.world.reduce(send, receive, O::default(), case.root)
+            }
+            (Collective::ReduceScatter, Some(send)) => {
+                case.world.reduce_scatter(send, receive, O::default())
+            }
+            (Collective::InclusiveScan, Some(send)) => {
+                case.world.inclusive_scan(send, receive, O::default())
+            }
+            (Collective::ExclusiveScan, Some(send)) => {
+                case.world.exclusive_scan(send, receive, O::default())
+            }
             (_, Some(send)) => case.world.allreduce(send, receive, O::default()),
             (_, None) => case.world.allreduce_in_place(receive, O::default()),
         },
@@ -38,9 +51,19 @@ fn pick<T: Element + PartialEq>(
     element: &str,
     operators: &[(&'static str, Subject<T>)],
 ) -> Result<Choice> {
-    let named: Vec<_> = operators.iter().map(|&(name, subject)| (name, (name, subject))).collect();
-    let (operator, subject) = choose(&format!("the operator for {element}"), wanted.unwrap_or(named[0].0), &named)?;
-    Ok(Choice { operator, measure: Box::new(move |case| subject.measure(case)) })
+    let named: Vec<_> = operators
+        .iter()
+        .map(|&(name, subject)| (name, (name, subject)))
+        .collect();
+    let (operator, subject) = choose(
+        &format!("the operator for {element}"),
+        wanted.unwrap_or(named[0].0),
+        &named,
+    )?;
+    Ok(Choice {
+        operator,
+        measure: Box::new(move |case| subject.measure(case)),
+    })
 }
 
 /// Each row has type names and types, how to make one from a small number and a rank, and operators.
