@@ -44,3 +44,4 @@ pub use num_complex::Complex;
 pub use number::{Float, Int, Number, Scalar};
 pub use ops::{Loc, Operator};
 pub use queue::{Queue, Scratch};
+pub use raw::Atomic;

@@ -15,11 +15,13 @@
 //! barrier or warp operation.
 #![allow(clippy::missing_safety_doc, reason = "stated once, above")]
 
+mod atomic;
 mod grid;
 mod loops;
 mod memory;
 mod warp;
 
+pub use atomic::*;
 pub use grid::*;
 pub use loops::*;
 pub use memory::*;
