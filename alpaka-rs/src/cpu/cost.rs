@@ -44,7 +44,8 @@ const RECORDS: usize = 256;
 thread_local! {
     /// A hash table in which a task has two places: `i`, if it ran last, or `i ^ 1`.
     static TABLE: [Cell<Record>; RECORDS] = const { [const { Cell::new(UNKNOWN) }; RECORDS] };
-    static TIMED_FORKS: Cell<u8> = const { Cell::new(0) };
+    static LAST_FORK_TIMED: Cell<Option<Instant>> = const { Cell::new(None) };
+static LAST_ROUSED: Cell<Option<Instant>> = const { Cell::new(None) };
 static LAST_UNAIDED: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
@@ -122,16 +123,33 @@ pub(super) fn learn(task: usize, work: f32, time: Duration) {
     });
 }
 
-/// Now and then, times an empty fork. Call it after a timed launch that forked, while the workers are awake.
-pub(super) fn time_a_fork() {
-    if TIMED_FORKS.replace((TIMED_FORKS.get() + 1) % 8) == 7 {
+/// Now and then, times an empty fork. Call it after a timed launch that took `serial_ns` in all.
+pub(super) fn time_a_fork(serial_ns: u64) {
+    if u128::from(serial_ns) < 2 * FORK_NS_RANGE.0 || threads() == 1 {
+        return;
+    }
+    let now = Instant::now();
+    let is_due = |last: Option<Instant>, period| last.is_none_or(|last| now - last > period);
+    let fork = || {
         let start = Instant::now();
         pool::fork(2, &|_| ());
-        let measured = start
-            .elapsed()
-            .as_nanos()
-            .clamp(FORK_NS_RANGE.0, FORK_NS_RANGE.1) as u32;
-        FORK_NS.store((3 * FORK_NS.load(Relaxed) + measured) / 4, Relaxed);
+        start.elapsed()
+    };
+    if !pool::is_asleep(2) {
+        if is_due(LAST_FORK_TIMED.get(), Duration::from_millis(5)) {
+            LAST_FORK_TIMED.set(Some(now));
+            let measured = fork()
+                .min(fork())
+                .as_nanos()
+                .clamp(FORK_NS_RANGE.0, FORK_NS_RANGE.1);
+            FORK_NS.store(FORK_NS.load(Relaxed).midpoint(measured as u32), Relaxed);
+        }
+    } else if (serial_ns as f32) < 2.0 * fork_ns()
+        && is_due(LAST_ROUSED.get(), Duration::from_millis(20))
+    {
+        // An estimate that is too high would keep the worker asleep, and so never be corrected.
+        LAST_ROUSED.set(Some(now));
+        fork();
     }
 }
 
@@ -166,7 +184,7 @@ fn width_for(forks: f32, previous: usize, most: usize) -> usize {
     while width < most {
         let wider = (2 * width).min(most);
         let saved = forks * (1.0 / width as f32 - 1.0 / wider as f32);
-        if saved < if wider <= previous { 0.8 } else { 1.2 } {
+        if saved < if wider <= previous { 0.8 } else { 1.0 } {
             break;
         }
         width = wider;
@@ -184,7 +202,7 @@ mod tests {
         assert_eq!(width_for(20.0, 1, 64), 16);
         assert_eq!(width_for(1e6, 1, 48), 48);
         assert_eq!(width_for(f32::INFINITY, 1, 7), 7);
-        assert_eq!([1, 2].map(|previous| width_for(2.0, previous, 2)), [1, 2]);
+        assert_eq!([1, 2].map(|previous| width_for(1.8, previous, 2)), [1, 2]);
     }
 
     #[test]

@@ -126,14 +126,9 @@ fn launch(
     } else {
         return pool::fork(width, &move |thread| run(share(0..granules, thread, width)));
     }
-    cost::learn(
-        name,
-        work as f32,
-        Duration::from_nanos(total_ns.into_inner()),
-    );
-    if width > 1 {
-        cost::time_a_fork();
-    }
+    let total_ns = total_ns.into_inner();
+    cost::learn(name, work as f32, Duration::from_nanos(total_ns));
+    cost::time_a_fork(total_ns);
 }
 
 /// Which pieces of each thread's share are taken. The owner takes them from the front and the others
