@@ -18,20 +18,20 @@ const BATCH_SECONDS: f64 = 50e-6;
 /// The seconds per call over a turn of about `length`, where `batch(n)` makes `n` calls and returns
 /// their time.
 ///
-/// The first third of the turn, and at least one call, only warms up: it wakes the contestant's
+/// The first third of the turn, and three calls unless they are long, only warm up: it wakes the contestant's
 /// threads and moves the data to their caches.
 pub(crate) fn turn(length: Duration, batch: &mut dyn FnMut(u32) -> Duration) -> f64 {
     settle();
     let start = Instant::now();
     let mut calls = 1;
-    loop {
+    for warmed in 1.. {
         let each = batch(calls).as_secs_f64() / f64::from(calls);
         // A call this long has paid for its warm-up many times over.
         if each > 0.1 {
             return each;
         }
         calls = ((BATCH_SECONDS / each) as u32).clamp(1, 4 * calls);
-        if start.elapsed() > length / 3 {
+        if start.elapsed() > length / 3 && (warmed >= 3 || start.elapsed() > 2 * length) {
             break;
         }
     }

@@ -19,6 +19,7 @@
 mod allocations;
 mod backend;
 mod child;
+mod helper;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -28,6 +29,7 @@ pub use allocations::{CountingAllocator, allocations_in};
 pub use alpaka;
 pub use backend::{Backend, devices};
 pub use child::in_child;
+pub use helper::large_helper;
 
 /// Instantiates each `fn(&Queue)`, which may return a `Result`, once per back end that is built.
 ///

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use alpaka::cpu;
-use alpaka_bench::{Against, Native, Result, Suite, Target, human_seconds};
+use alpaka_bench::{Against, Result, Suite, Target, human_seconds};
 
 /// Counters from one thread's to the next, so that each has its cache lines to itself.
 const PITCH: usize = 32;
 
 pub fn fork_and_join(suite: &mut Suite) -> Result<()> {
-    let peers = Native::new("launch.c", include_str!("peers.c")).openmp();
+    let peers = crate::peers();
     // SAFETY: the type in the C file.
     let openmp: unsafe extern "C" fn(*const AtomicUsize, usize, c_int) =
         unsafe { peers.function("openmp_fork_join")? };
