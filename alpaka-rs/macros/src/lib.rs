@@ -10,6 +10,7 @@ mod face;
 mod hoist;
 mod kernel;
 mod native;
+mod overwrite;
 
 use proc_macro::TokenStream;
 use syn::ext::IdentExt;

@@ -5,7 +5,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, FnArg, Ident, Pat, Signature, Type};
 use syn::{parse_quote, parse_quote_spanned};
 
-use crate::{desugar, hoist, last_name};
+use crate::{desugar, hoist, last_name, overwrite};
 
 /// Prepares a function, whose body is desugared, to be inlined into each SIMD level's task.
 pub(crate) fn prepare(attrs: &mut Vec<Attribute>, signature: &Signature, body: &mut Block) {
@@ -58,6 +58,7 @@ impl VisitMut for Native {
                     closure.capture = Some(parse_quote!(move));
                 }
             }
+            overwrite::mark(call);
             if let Some(hoisted) = hoist::checks(call) {
                 *expr = hoisted;
             }

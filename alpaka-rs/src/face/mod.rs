@@ -7,6 +7,7 @@ mod probe;
 pub mod std_faces;
 
 pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
+pub use crate::lang::sweep::Overwrites;
 pub use crate::launch::arguments::{Bound, Cons, Plain};
 pub use crate::launch::{failure::fail, kernel};
 pub use overload::{Overloads, op};

@@ -3,13 +3,12 @@
 use std::marker::PhantomData;
 
 use super::index::{row_count, row_start, with};
+use super::sweep::{self, Overwrites};
 use super::{Coordinates, Dim, Domain, IndexOf, Rank};
-use crate::{cpu, device, raw};
+use crate::{device, raw};
 
 /// The threads in a block of an element loop.
 const BLOCK: usize = 256;
-/// Threads split a loop at multiples of this many elements, so that they share no cache line.
-const GRANULE: usize = 64;
 
 /// A kernel's first parameter, through which it starts its ownership loops.
 ///
@@ -20,6 +19,22 @@ pub struct Acc(PhantomData<*const ()>);
 impl Acc {
     pub(crate) fn new() -> Self {
         Self(PhantomData)
+    }
+
+    /// What the macros make of [`for_each`](Self::for_each) on the host, where its closure only overwrites.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn for_each_overwriting<const D: usize, O, F>(&self, domain: O, _: Overwrites, work: F)
+    where
+        Dim<D>: Rank<D>,
+        O: Domain<D>,
+        F: Fn(IndexOf<D>, O::Item) + Sync,
+    {
+        let shape = domain.extents();
+        domain.check(shape);
+        // SAFETY: the shape passed the check, and the caller holds the proof.
+        unsafe { sweep::run::<true, D, O, F>(domain, shape, position_count(shape), work) };
     }
 }
 
@@ -58,20 +73,15 @@ impl Acc {
         let shape = domain.extents();
         domain.check(shape);
         let len = position_count(shape);
-        let visit = move |row: [usize; D], column: usize| {
-            let at = with(row, D - 1, column);
-            // SAFETY: the shape passed the check, and both loops below visit each position once.
-            work(IndexOf::<D>::from_array(at), unsafe { domain.item(at) });
-        };
         if on_host!() {
-            cpu::for_each_range(len, GRANULE, move |range| {
-                for_each_row(shape, range, |row, columns| {
-                    for column in columns {
-                        visit(row, column);
-                    }
-                });
-            });
+            // SAFETY: the shape passed the check.
+            unsafe { sweep::run::<false, D, O, F>(domain, shape, len, work) };
         } else {
+            let visit = move |row: [usize; D], column: usize| {
+                let at = with(row, D - 1, column);
+                // SAFETY: the shape passed the check, and the loop below visits each position once.
+                work(IndexOf::<D>::from_array(at), unsafe { domain.item(at) });
+            };
             // SAFETY: the sweeps cover each row once, and hold no barrier.
             unsafe {
                 let width = raw::flexible_width(raw::vector_bytes() / O::SMALLEST.max(1));

@@ -20,6 +20,18 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     /// The size of the smallest element that is handed out, or `usize::MAX` if none is.
     const SMALLEST: usize;
 
+    /// For the host's loop: the size of an element of the leading view, or 0 if there is none.
+    #[doc(hidden)]
+    const OUTPUT_BYTES: usize = 0;
+
+    /// For the host's loop: the address of that view's element, at a position that passed the check.
+    #[doc(hidden)]
+    const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 = |_, _| std::ptr::null_mut();
+
+    /// For the host's loop: the item for an address, where it is just a `&mut` to that element.
+    #[doc(hidden)]
+    const ITEM_AT: Option<unsafe fn(*mut u8) -> Self::Item> = None;
+
     /// Fails unless it has an item for each position in `shape`.
     #[track_caller]
     fn check(&self, shape: [usize; D]);
@@ -74,6 +86,12 @@ macro_rules! views {
         unsafe impl<'a, T: Element, const D: usize> Zip<D> for $view<'a, T, D> {
             type Item = &'a $($mutable)? T;
             const SMALLEST: usize = size_of::<T>();
+            const OUTPUT_BYTES: usize = size_of::<T>();
+            const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 =
+                |view, at| view.start.wrapping_add(row_offset(at, view.strides) + at[D - 1]) as _;
+            $(const ITEM_AT: Option<unsafe fn(*mut u8) -> Self::Item> =
+                // SAFETY: the caller gives a valid element that nothing else refers to.
+                Some(|address| unsafe { &$mutable *address.cast() });)?
 
             #[track_caller]
             fn check(&self, shape: [usize; D]) {
@@ -148,6 +166,10 @@ macro_rules! tuples {
         unsafe impl<const D: usize, A: Zip<D>, $($member: Zip<D>),*> Zip<D> for (A, $($member),*) {
             type Item = (A::Item, $($member::Item),*);
             const SMALLEST: usize = least(&[A::SMALLEST, $($member::SMALLEST),*]);
+            const OUTPUT_BYTES: usize = A::OUTPUT_BYTES;
+            const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 =
+                // SAFETY: the caller's promise holds for each member.
+                |zip, at| unsafe { A::OUTPUT_AT(&zip.0, at) };
 
             #[track_caller]
             fn check(&self, shape: [usize; D]) {

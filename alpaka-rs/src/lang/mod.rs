@@ -4,6 +4,7 @@ mod acc;
 mod domain;
 pub(crate) mod hoist;
 mod index;
+pub(crate) mod sweep;
 mod view;
 
 pub use acc::Acc;

@@ -1,5 +1,6 @@
 //! The CPU layer: ranges, the pool, its settings, and a model check of its protocol.
 
+mod elements;
 mod pool;
 mod protocol;
 mod ranges;
