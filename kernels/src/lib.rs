@@ -2,4 +2,4 @@
 
 mod combine;
 
-pub use combine::{CombineTree, Combiner};
+pub use combine::{CombineTree, Combiner, Join, combine, combine_into};
