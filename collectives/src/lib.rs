@@ -6,6 +6,7 @@
 mod bytes;
 mod communicator;
 mod engine;
+mod exchange;
 mod header;
 mod link;
 mod messages;
@@ -20,6 +21,7 @@ mod transport;
 mod work;
 
 pub use communicator::{Communicator, Owned, Pending, SharedBuffer};
+pub use exchange::{Migration, NeighbourExchange, Pattern};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use options::{BetweenNodes, Nodes, Options};

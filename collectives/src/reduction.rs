@@ -2,8 +2,8 @@
 
 use std::any::{TypeId, type_name};
 
-use alpaka::{Element, Operator, ops};
-use alpaka_kernels::Combiner;
+use alpaka::{Buffer, Element, MemoryKind, Operator, Queue, Result, ops};
+use alpaka_kernels::{Combiner, Join, combine_into};
 
 use crate::bytes::Bytes;
 use crate::header::digest;
@@ -68,13 +68,64 @@ pub struct Reduction<'a> {
     pub(crate) element: &'static TypeInfo,
     pub(crate) operator: &'static TypeInfo,
     pub(crate) commutative: bool,
+    /// The operator's bytes, and its kernel. Only builds that can use the kernel compile it.
+    on_device: Option<(Bytes, DeviceJoin)>,
+}
+
+type DeviceJoin = unsafe fn(Bytes, &Queue, [Bytes; 2], Join) -> Result<()>;
+
+/// Whether this build can meet a transport that takes device pointers.
+const DEVICE_POINTERS: bool = cfg!(all(
+    feature = "mpi",
+    any(feature = "cuda", feature = "hip", feature = "oneapi")
+));
+
+/// # Safety
+///
+/// `operator` holds an `O`. The rest is as for [`Reduction::combine_on_device`].
+unsafe fn join_on_device<T: Element, O: Operator<T::Accumulator>>(
+    operator: Bytes,
+    queue: &Queue,
+    sides: [Bytes; 2],
+    join: Join,
+) -> Result<()> {
+    // SAFETY: the caller's promise, and dropping a buffer waits for its work.
+    unsafe {
+        let len = sides[0].len() / size_of::<T>();
+        let [total, other] = sides.map(|side| {
+            Buffer::<T>::from_raw_parts(
+                queue.device(),
+                MemoryKind::Device,
+                side.as_ptr().cast(),
+                len,
+                (),
+            )
+        });
+        combine_into(
+            queue,
+            &mut total?,
+            &other?,
+            *operator.as_ptr().cast::<O>(),
+            join,
+        )
+    }
 }
 
 impl<'a> Reduction<'a> {
     /// Erases `operator` on elements of type `T`.
     #[inline]
     pub fn new<T: Element, O: Operator<T::Accumulator>>(operator: &'a O) -> Self {
+        let join: Option<DeviceJoin> = const {
+            if DEVICE_POINTERS {
+                Some(join_on_device::<T, O>)
+            } else {
+                None
+            }
+        };
+        // SAFETY: the operator is borrowed for as long as this value lives, and is only read.
+        let bytes = unsafe { Bytes::new(std::ptr::from_ref(operator).cast(), size_of::<O>()) };
         Self {
+            on_device: join.map(|join| (bytes, join)),
             combiner: Combiner::new::<T, O>(operator),
             element: TypeInfo::of::<T>(),
             operator: TypeInfo::of::<O>(),
@@ -130,6 +181,27 @@ impl<'a> Reduction<'a> {
             self.combiner
                 .apply(inputs, input, out.as_ptr(), self.count(out), finish)
         }
+    }
+
+    pub(crate) fn runs_on_devices(&self) -> bool {
+        self.on_device.is_some()
+    }
+
+    /// Queues the combination of `other` into `total`.
+    ///
+    /// # Safety
+    ///
+    /// They are disjoint memory of `queue`'s device, with equally many elements of this type.
+    pub(crate) unsafe fn combine_on_device(
+        &self,
+        queue: &Queue,
+        total: Bytes,
+        other: Bytes,
+        join: Join,
+    ) -> Result<()> {
+        let (operator, kernel) = self.on_device.expect("`runs_on_devices` said so");
+        // SAFETY: the caller's promise, and the kernel was made for this operator.
+        unsafe { kernel(operator, queue, [total, other], join) }
     }
 
     pub(crate) fn fill_identity(&self, out: Bytes) {

@@ -96,7 +96,11 @@ impl<'a> Work<'a> {
     pub fn is_personal(&self) -> bool {
         matches!(
             self.kind,
-            Kind::ReduceScatter | Kind::Scatter | Kind::Alltoall | Kind::Alltoallv
+            Kind::ReduceScatter
+                | Kind::Scatter
+                | Kind::Alltoall
+                | Kind::Alltoallv
+                | Kind::Neighbours
         )
     }
 

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use alpaka::{Error, ErrorKind, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::queued::Queued;
 use crate::engine::{Call, Engine, State};
 use crate::link::Link;
 
@@ -39,6 +40,7 @@ struct Jobs {
 pub(crate) struct Shared {
     state: Mutex<State>,
     pub link: Link,
+    pub queued: Queued,
     jobs: Mutex<Jobs>,
     wake: Condvar,
     /// The tickets of the last collective to be started, and of the last to end.
@@ -48,12 +50,13 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new((link, state): (Link, State)) -> Arc<Self> {
-        let (jobs, wake) = Default::default();
+        let (jobs, wake, queued) = Default::default();
         Arc::new(Self {
             state: Mutex::new(state),
             link,
             jobs,
             wake,
+            queued,
             started: 0.into(),
             ended: 0.into(),
         })
@@ -62,6 +65,19 @@ impl Shared {
     /// Runs `work` with the engine, after every collective that was started before.
     #[inline]
     pub fn with_engine<R>(&self, work: impl FnOnce(&mut Engine) -> R) -> R {
+        self.queued.flush();
+        self.with_engine_now(work)
+    }
+
+    pub fn finish_started(&self) {
+        if !self.has_ended(self.started.load(Ordering::Acquire)) {
+            self.with_engine_now(|_| ());
+        }
+    }
+
+    /// As [`with_engine`](Self::with_engine), for a task whose turn in a device's queue has come.
+    #[inline]
+    pub fn with_engine_now<R>(&self, work: impl FnOnce(&mut Engine) -> R) -> R {
         let mut state = self.state.lock();
         while !self.has_ended(self.started.load(Ordering::Acquire)) {
             self.run_next(&mut state);
@@ -74,6 +90,7 @@ impl Shared {
 
     /// Queues `call`, whose memory stays valid until it has ended, and returns its ticket.
     pub fn start(self: &Arc<Self>, call: Call<'static>) -> u64 {
+        self.queued.flush();
         let mut jobs = self.jobs.lock();
         jobs.waiting.push_back(call);
         let ticket = self.started.load(Ordering::Relaxed) + 1;

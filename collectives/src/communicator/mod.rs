@@ -6,6 +6,7 @@ mod launcher;
 mod messages;
 mod movement;
 mod pending;
+mod queued;
 mod reductions;
 mod shared_buffer;
 
@@ -14,7 +15,7 @@ use std::sync::Arc;
 
 use alpaka::Result;
 
-use self::background::Shared;
+pub(crate) use self::background::Shared;
 pub(crate) use self::movement::Layouts;
 pub use self::pending::{Owned, Pending};
 pub use self::shared_buffer::SharedBuffer;

@@ -5,14 +5,13 @@ use std::ops::Range;
 
 use alpaka::{Buffer, Device, MemoryKind, Queue, Result, Span, SpanMut};
 
-use super::{Call, Engine, OnDevice};
+use super::direct::DeviceArena;
+use super::{Call, OnDevice};
 use crate::bytes::Bytes;
-use crate::header::Votes;
-use crate::node::rounds::Step;
 use crate::work::Work;
 
 /// The length of a stage. A rank has two for each direction.
-pub(super) const STAGE: usize = 256 << 10;
+pub(crate) const STAGE: usize = 256 << 10;
 
 /// One direction between a device and the host: a queue, and two stages that take turns.
 pub(super) struct Lane {
@@ -76,6 +75,7 @@ impl Lane {
 pub(super) struct Staging {
     pub inward: Option<Lane>,
     pub outward: Option<Lane>,
+    pub direct: Option<DeviceArena>,
     pub ranges: [Vec<Range<usize>>; 2],
 }
 
@@ -109,22 +109,5 @@ impl Staging {
         let lane = Lane::on(&mut self.outward, call.receive.device(), STAGE)?;
         let len = call.written().len();
         lane.store(&mut call.result()?, once([0..len, 0..len]))
-    }
-}
-
-impl Engine<'_> {
-    pub(super) fn device_vote(&self, _call: &Call, _on_device: OnDevice) -> Votes {
-        Votes::DEVICE
-    }
-
-    pub(super) fn on_device(&mut self, call: &mut Call, work: &Work) -> Step {
-        self.in_windows(
-            call,
-            work,
-            OnDevice {
-                send: true,
-                receive: true,
-            },
-        )
     }
 }

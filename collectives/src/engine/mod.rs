@@ -2,6 +2,7 @@
 
 mod call;
 mod device;
+mod direct;
 mod explain;
 mod fusion;
 mod host;
@@ -14,6 +15,7 @@ use std::thread;
 use alpaka::{Error, ErrorKind, MemoryKind, Result, Span};
 
 pub(crate) use self::call::{Call, Source, erase, erase_mut};
+pub(crate) use self::device::STAGE;
 pub(crate) use self::fusion::copy;
 pub(crate) use self::setup::{Inherited, connect};
 use crate::bytes::{Bytes, Scratch};
@@ -47,6 +49,8 @@ pub(crate) struct State {
     staging: device::Staging,
     packed: Option<Scratch>,
     pub layouts: Layouts,
+    /// How many neighbour exchanges have been made.
+    pub exchanges: u64,
     /// For each kind of collective, the algorithms that the log has named.
     logged: [u16; Kind::Explain as usize + 1],
 }
@@ -61,6 +65,7 @@ impl State {
             staging: device::Staging::default(),
             packed: None,
             layouts: Layouts::default(),
+            exchanges: 0,
             logged: Default::default(),
         })
     }
@@ -164,7 +169,7 @@ impl Engine<'_> {
         let votes = match () {
             () if call.declined => Votes::DECLINE,
             () if call.invalid.is_some() => Votes::INVALID,
-            () if on_device != OnDevice::default() => self.device_vote(call, on_device),
+            () if on_device != OnDevice::default() => self.device_vote(call, &work, on_device),
             () if shared.is_some() => Votes::SHARED,
             () => Votes::HOST,
         };
@@ -264,7 +269,7 @@ impl Engine<'_> {
             return Err(Stop::Verdict(verdict));
         }
         match shared {
-            _ if votes == Votes::DEVICE_DIRECT => self.on_device(call, work),
+            _ if votes == Votes::DEVICE_DIRECT => self.on_device(call, work, on_device),
             _ if votes.intersects(Votes::DEVICE | Votes::DEVICE_DIRECT) => {
                 self.in_windows(call, work, on_device)
             }

@@ -73,6 +73,11 @@ pub(crate) trait Transport: Send + Sync {
     /// Whether `rank` has left, so that waiting for it any longer is in vain.
     fn has_left(&self, rank: usize) -> bool;
 
+    /// Whether transfers may point into the memory of `device`.
+    fn takes_pointers_of(&self, _device: alpaka::Device) -> bool {
+        false
+    }
+
     /// Notes that a rank is dead or stuck, so that this process must not wait for it at exit.
     fn give_up(&self) {}
 

@@ -6,6 +6,7 @@ mod messages;
 mod misuse;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod neighbours;
 mod operations;
 mod order;
 mod reference;

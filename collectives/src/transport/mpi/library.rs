@@ -120,7 +120,7 @@ extern "C" fn finalize_at_exit() {
 }
 
 /// Whether this MPI says that it takes pointers to the memory of `api`'s devices.
-pub(crate) fn takes_device_pointers(api: alpaka::AnyApi) -> bool {
+pub(super) fn takes_device_pointers(api: alpaka::AnyApi) -> bool {
     let query = match api {
         alpaka::AnyApi::Cuda => c"MPIX_Query_cuda_support",
         alpaka::AnyApi::Hip => c"MPIX_Query_rocm_support",

@@ -17,7 +17,6 @@ use alpaka::{Error, Result};
 use mpi::ffi;
 
 use self::closing::Context;
-pub(crate) use self::library::takes_device_pointers;
 use self::library::{Running, check};
 use super::{Channel, Offload, Request, Transport};
 use crate::bytes::Bytes;
@@ -313,6 +312,12 @@ impl Transport for Mpi {
         self.context.notices[rank]
             .get()
             .is_some_and(|since| since.elapsed() > GRACE)
+    }
+
+    fn takes_pointers_of(&self, device: alpaka::Device) -> bool {
+        self.enter().is_ok()
+            && device.kind().is_gpu()
+            && library::takes_device_pointers(device.api())
     }
 
     fn give_up(&self) {
