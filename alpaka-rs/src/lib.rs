@@ -28,6 +28,7 @@ mod sync;
 
 #[doc(hidden)]
 pub use alpaka_ir as ir;
+pub use alpaka_macros::closure;
 pub use alpaka_macros::{Element, device, kernel};
 pub use api::{AnyApi, Api, Cpu, Cuda, DeviceKind, HardwareTraits, Hip, IndexMapping, OneApi};
 pub use device::Device;
@@ -36,6 +37,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use half::{bf16, f16};
 pub use interop::RawQueue;
+pub use lang::function::Function;
 pub use lang::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ScalarView, View, ViewMut, Zip};
 pub use launch::{Accesses, Arg, Kernel, Param};
 pub use memory::{Access, Buffer, DeviceScalar, MemoryKind, Placement, Region, Shape};

@@ -6,3 +6,4 @@ pub use crate::{AnyApi, Api, Cpu, Cuda, DeviceKind, Hip, OneApi};
 pub use crate::{Buffer, DeviceScalar, MemoryKind, Span, SpanMut};
 pub use crate::{Complex, Element, Float, Int, Loc, Number, Operator, Scalar, bf16, device, f16};
 pub use crate::{Device, Event, Queue};
+pub use crate::{Function, closure};

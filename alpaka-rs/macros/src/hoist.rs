@@ -11,7 +11,7 @@ use syn::{BinOp, Expr, ExprMethodCall, Ident, Pat, parse_quote, parse_quote_span
 
 /// The methods of `Acc` that take a domain first and, last, a closure that they call with nothing but
 /// that domain's indices.
-const ELEMENT_LOOPS: &[&str] = &["for_each", "for_each_overwriting"];
+const ELEMENT_LOOPS: &[&str] = &["for_each", "for_each_overwriting", "reduce"];
 
 /// Rewrites `acc.for_each(domain, |i, …| …)`, if its closure has checks to hoist.
 pub(crate) fn checks(call: &ExprMethodCall) -> Option<Expr> {

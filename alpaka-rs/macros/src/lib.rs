@@ -3,6 +3,7 @@
 //! A function gets two faces. The *native* one is the Rust that was written. The other, called just
 //! the *face*, hands the function's syntax and types to `alpaka-ir`; `docs/architecture.md` tells how.
 
+mod closure;
 mod derive;
 mod desugar;
 mod device;
@@ -31,6 +32,14 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(syn::parse(options).and_then(|options| kernel::expand(options, syn::parse(item)?)))
+}
+
+/// Turns a closure into a `Function`, which a kernel or an algorithm can call on any device.
+///
+/// It copies the variables that it uses, which must be elements. Its body is device code.
+#[proc_macro]
+pub fn closure(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(closure::expand))
 }
 
 fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

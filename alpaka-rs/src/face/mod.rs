@@ -6,6 +6,7 @@ mod overload;
 mod probe;
 pub mod std_faces;
 
+pub use crate::lang::function::{Closure, SameBody};
 pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
 pub use crate::lang::sweep::Overwrites;
 pub use crate::launch::arguments::{Bound, Cons, Plain};

@@ -2,9 +2,11 @@
 
 mod acc;
 mod domain;
+pub(crate) mod function;
 pub(crate) mod hoist;
 mod index;
 pub(crate) mod sweep;
+pub(crate) mod reduce;
 mod view;
 
 pub use acc::Acc;
