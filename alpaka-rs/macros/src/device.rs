@@ -10,7 +10,7 @@ use syn::{PathArguments, Signature, Token, TraitItem, parse_quote};
 
 use crate::desugar::desugar;
 use crate::face::{self, Source};
-use crate::{last_name, native};
+use crate::{last_name, maths, native};
 
 /// What may follow the attribute's name: nothing, `unsafe`, or `unsafe faces`.
 #[derive(Clone, Copy, Default)]
@@ -114,6 +114,9 @@ fn declaration(options: Options, mut item: ItemTrait) -> Result<TokenStream> {
             let face = split(options, name, &mut method.attrs, &method.sig, body)?;
             let hidden = hidden(&method.attrs);
             faces.push(TraitItem::Verbatim(quote!(#hidden #face)));
+            if let Some(twin) = maths::twin(&method.sig, true).filter(|_| !options.faces_only) {
+                faces.push(TraitItem::Verbatim(quote!(#hidden #[inline(always)] #twin)));
+            }
         }
     }
     if options.faces_only {
@@ -149,6 +152,11 @@ fn implementation(options: Options, mut item: ItemImpl) -> Result<TokenStream> {
             let face = split(options, name, &mut method.attrs, &method.sig, body)?;
             let (visibility, hidden) = (&method.vis, hidden(&method.attrs));
             faces.push(ImplItem::Verbatim(quote!(#hidden #visibility #face)));
+            if let Some(twin) = maths::twin(&method.sig, false).filter(|_| item.trait_.is_none()) {
+                faces.push(ImplItem::Verbatim(
+                    quote!(#hidden #[inline(always)] #visibility #twin),
+                ));
+            }
         }
     }
     if options.faces_only {

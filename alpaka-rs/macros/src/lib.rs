@@ -10,6 +10,7 @@ mod device;
 mod face;
 mod hoist;
 mod kernel;
+mod maths;
 mod native;
 mod overwrite;
 

@@ -5,12 +5,13 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, FnArg, Ident, Pat, Signature, Type};
 use syn::{parse_quote, parse_quote_spanned};
 
-use crate::{desugar, hoist, last_name, overwrite};
+use crate::{desugar, hoist, last_name, maths, overwrite};
 
 /// Prepares a function, whose body is desugared, to be inlined into each SIMD level's task.
 pub(crate) fn prepare(attrs: &mut Vec<Attribute>, signature: &Signature, body: &mut Block) {
     attrs.retain(|attr| !attr.path().is_ident("inline"));
     attrs.push(parse_quote!(#[inline(always)]));
+    maths::route(body);
     let acc = signature.inputs.iter().find_map(acc_name);
     Native { acc }.visit_block_mut(body);
 }

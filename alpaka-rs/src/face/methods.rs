@@ -320,7 +320,7 @@ macro_rules! float_functions {
 float_functions! {
     sqrt() floor() ceil() round() round_ties_even() trunc() copysign(sign) mul_add(a, b) powf(power)
     exp() exp2() exp_m1() ln() ln_1p() log2() log10() cbrt() hypot(other) sin() cos() tan() asin()
-    acos() atan() atan2(x) sinh() cosh() tanh() asinh() acosh() atanh()
+    acos() atan() atan2(x) sinh() cosh() tanh() asinh() acosh() atanh() erf() rsqrt()
 }
 impl<T: Float> FloatFunctionFaces for T {}
 
@@ -431,6 +431,29 @@ pub trait FloatFaces: Float {
 
     fn sin_cos(self) -> (Self, Self) {
         (self.sin(), self.cos())
+    }
+
+    fn next_up(self) -> Self {
+        // Adding zero turns a negative zero into a positive one.
+        let (bits, one) = ((self + Self::ZERO).to_bits(), Self::Bits::ONE);
+        let next = if self < Self::ZERO {
+            bits - one
+        } else {
+            bits + one
+        };
+        if self < Self::HIGHEST {
+            Self::from_bits(next)
+        } else {
+            self
+        }
+    }
+
+    fn next_down(self) -> Self {
+        -(-self).next_up()
+    }
+
+    unsafe fn to_int_unchecked<I: Int>(self) -> I {
+        self.to()
     }
 
     fn to_degrees(self) -> Self {

@@ -1,5 +1,6 @@
 //! What the macros' output calls. None of it is for users.
 
+mod bytes;
 mod complex;
 mod methods;
 mod overload;
@@ -11,11 +12,13 @@ pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
 pub use crate::lang::sweep::Overwrites;
 pub use crate::launch::arguments::{Bound, Cons, Plain};
 pub use crate::launch::{failure::fail, kernel};
+pub use crate::maths::Routed;
 pub use overload::{Overloads, op};
 pub use probe::{Face, Probe, any, diverge, face};
 
 /// The traits that a face needs in scope.
 pub mod faces {
+    pub use super::bytes::BytesFaces as _;
     pub use super::complex::ComplexFaces as _;
     pub use super::methods::{ElementFaces as _, NumberFaces as _, ScalarFaces as _};
     pub use super::methods::{FloatFaces as _, FloatFunctionFaces as _, IntFaces as _};

@@ -105,6 +105,18 @@ pub trait Float:
 {
     /// The [`Accumulator`](Element::Accumulator), which is a `Float` too.
     type Wide: Float<Wide = Self::Wide>;
+
+    /// `1 / sqrt(self)`, each step correctly rounded, so that every device gives the same bits.
+    #[inline(always)]
+    fn rsqrt(self) -> Self {
+        Self::narrow(Self::Wide::ONE / num_traits::Float::sqrt(self.widen()))
+    }
+
+    /// The error function.
+    #[inline(always)]
+    fn erf(self) -> Self {
+        crate::maths::by_width!(self, libm::erff, libm::erf)
+    }
 }
 
 impl<T: Float> sealed::Sealed for Complex<T> {}

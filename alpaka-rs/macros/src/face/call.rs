@@ -114,19 +114,24 @@ impl Recorder {
     }
 }
 
+/// The segment before a path's last.
+fn owner(path: &ExprPath) -> Option<&syn::Ident> {
+    let owner = path.path.segments.iter().nth_back(1);
+    owner.map(|part| &part.ident)
+}
+
+/// Whether `path` names a function of a type or a trait, not of a module.
+pub(crate) fn is_associated(path: &ExprPath) -> bool {
+    path.qself.is_some()
+        || owner(path).is_some_and(|owner| {
+            is_capitalised(owner) || PRIMITIVES.split(' ').any(|name| owner == name)
+        })
+}
+
 /// Calls the face of the function at `path`.
 fn face_call(mut path: ExprPath, args: &[TokenStream]) -> TokenStream {
     let span = path.span();
-    let owner = path
-        .path
-        .segments
-        .iter()
-        .nth_back(1)
-        .map(|part| part.ident.clone());
-    let associated = path.qself.is_some()
-        || owner.as_ref().is_some_and(|owner| {
-            is_capitalised(owner) || PRIMITIVES.split(' ').any(|name| owner == name)
-        });
+    let (owner, associated) = (owner(&path).cloned(), is_associated(&path));
     let mut generics = PathArguments::None;
     if let Some(last) = path.path.segments.last_mut() {
         if associated {

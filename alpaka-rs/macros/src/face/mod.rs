@@ -10,6 +10,8 @@ mod expr;
 mod macros;
 mod pattern;
 
+pub(crate) use call::is_associated;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
