@@ -70,7 +70,7 @@ macro_rules! inputs {
                 ) where
                     Dim<D>: Rank<D>,
                 {
-                    acc.for_each(($($name,)* out), |_, ($($name,)* out)| {
+                    acc.for_each((out, $($name),*), |_, (out, $($name),*)| {
                         *out = f.call(($(*$name),*));
                     });
                 }

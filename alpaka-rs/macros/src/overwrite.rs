@@ -20,8 +20,13 @@ pub(crate) fn mark(call: &mut ExprMethodCall) {
 }
 
 /// Whether `closure` is `|_, out| { …; *out = … }`, with no other mention of `out` and no early return.
+/// `out` may also lead a tuple.
 fn only_overwrites(closure: &ExprClosure) -> bool {
-    let Some(Pat::Ident(item)) = closure.inputs.get(1) else {
+    let first = match closure.inputs.get(1) {
+        Some(Pat::Tuple(items)) => items.elems.first(),
+        other => other,
+    };
+    let Some(Pat::Ident(item)) = first else {
         return false;
     };
     let text = closure.body.to_token_stream();
@@ -71,7 +76,9 @@ mod tests {
             ("|i, a| 'b: { if i > 0 { break 'b; } *a = 1 }", false),
             ("|i, a| a.x = 1", false),
             ("|i, a| { println!(\"{a}\"); *a = 1 }", false),
-            ("|i, (a, b)| *a = *b", false),
+            ("|i, (a, b)| *a = *b", true),
+            ("|i, (a, b)| *b = *a", false),
+            ("|i, (.., a)| *a = 1", false),
         ] {
             assert_eq!(
                 super::only_overwrites(&syn::parse_str(closure).unwrap()),

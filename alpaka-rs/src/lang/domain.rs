@@ -28,9 +28,9 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     #[doc(hidden)]
     const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 = |_, _| std::ptr::null_mut();
 
-    /// For the host's loop: the item for an address, where it is just a `&mut` to that element.
+    /// For the host's loop, where that view is mutable: [`item`](Self::item), with its element at an address.
     #[doc(hidden)]
-    const ITEM_AT: Option<unsafe fn(*mut u8) -> Self::Item> = None;
+    const ITEM_AT: Option<ItemAt<Self, D>> = None;
 
     /// Fails unless it has an item for each position in `shape`.
     #[track_caller]
@@ -43,6 +43,8 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     /// `at` is inside a shape that passed the check, and no position is asked for twice.
     unsafe fn item(&self, at: [usize; D]) -> Self::Item;
 }
+
+type ItemAt<Z, const D: usize> = unsafe fn(&Z, [usize; D], *mut u8) -> <Z as Zip<D>>::Item;
 
 /// A [`Zip`] that gives an element loop its shape. That of a tuple is its first member's.
 ///
@@ -89,9 +91,9 @@ macro_rules! views {
             const OUTPUT_BYTES: usize = size_of::<T>();
             const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 =
                 |view, at| view.start.wrapping_add(row_offset(at, view.strides) + at[D - 1]) as _;
-            $(const ITEM_AT: Option<unsafe fn(*mut u8) -> Self::Item> =
+            $(const ITEM_AT: Option<ItemAt<Self, D>> =
                 // SAFETY: the caller gives a valid element that nothing else refers to.
-                Some(|address| unsafe { &$mutable *address.cast() });)?
+                Some(|_, _, address| unsafe { &$mutable *address.cast() });)?
 
             #[track_caller]
             fn check(&self, shape: [usize; D]) {
@@ -170,6 +172,14 @@ macro_rules! tuples {
             const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 =
                 // SAFETY: the caller's promise holds for each member.
                 |zip, at| unsafe { A::OUTPUT_AT(&zip.0, at) };
+            const ITEM_AT: Option<ItemAt<Self, D>> = match A::ITEM_AT {
+                // SAFETY: as above.
+                Some(_) => Some(|zip, at, address| unsafe {
+                    let first = A::ITEM_AT.unwrap_unchecked()(&zip.0, at, address);
+                    (first, $(zip.$at.item(at)),*)
+                }),
+                None => None,
+            };
 
             #[track_caller]
             fn check(&self, shape: [usize; D]) {

@@ -5,8 +5,8 @@ mod domain;
 pub(crate) mod function;
 pub(crate) mod hoist;
 mod index;
-pub(crate) mod sweep;
 pub(crate) mod reduce;
+pub(crate) mod sweep;
 mod view;
 
 pub use acc::Acc;

@@ -19,7 +19,7 @@ const ALIGNED_ROW_BYTES: usize = 4096;
 /// Short enough that the next run's loads overlap this one's streaming stores.
 const STREAMED_RUN_BYTES: usize = 1024;
 
-/// Proof that a loop's closure does nothing with its item but assign to it, and always does.
+/// Proof that a loop's closure does nothing with its first item but assign to it, and always does.
 pub struct Overwrites(());
 
 impl Overwrites {
@@ -143,7 +143,7 @@ unsafe fn run_row<const OVERWRITES: bool, const D: usize, O, F>(
                         None
                     }
                 } {
-                    Some(item_at) => item_at(target.add((column - first) * bytes)),
+                    Some(item_at) => item_at(domain, at, target.add((column - first) * bytes)),
                     None => domain.item(at),
                 }
             };

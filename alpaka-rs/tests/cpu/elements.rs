@@ -14,7 +14,8 @@ fn number(acc: &Acc, out: ViewMut<u32>) {
 
 #[kernel]
 fn label(acc: &Acc, out: ViewMut<Wide, 2>, bad_row: usize) {
-    acc.for_each(out, |[row, column], out| {
+    let shape = out.shape();
+    acc.for_each((out, shape), |[row, column], (out, _)| {
         assert!(row != bad_row, "a bad row");
         *out = [(row << 32 | column) as u64; 8];
     });

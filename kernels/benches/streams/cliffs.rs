@@ -38,9 +38,9 @@ pub fn interfaces(suite: &mut Suite) -> Result<()> {
             .each_ref()
             .map(|buffer| buffer.to_vec().expect("host memory"))
     };
-    for len in [256, 20_001, 1_000_001]
+    for len in [256, 20_001, 1_000_001, 20_000_001]
         .into_iter()
-        .take(if suite.quick() { 1 } else { 3 })
+        .take(if suite.quick() { 1 } else { 4 })
     {
         let [a, b, c] = [1, 3, 2].map(|period| typed.upload(&input(len, period)));
         let mut buffers = [a?, b?, c?];
