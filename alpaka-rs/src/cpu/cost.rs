@@ -144,7 +144,7 @@ pub(super) fn time_a_fork(serial_ns: u64) {
                 .clamp(FORK_NS_RANGE.0, FORK_NS_RANGE.1);
             FORK_NS.store(FORK_NS.load(Relaxed).midpoint(measured as u32), Relaxed);
         }
-    } else if (serial_ns as f32) < 2.0 * fork_ns()
+    } else if (serial_ns as f32) < 2.5 * fork_ns()
         && is_due(LAST_ROUSED.get(), Duration::from_millis(20))
     {
         // An estimate that is too high would keep the worker asleep, and so never be corrected.
@@ -178,13 +178,14 @@ fn in_a_burst() -> bool {
 
 /// Doubles the threads while that saves more than it costs, for work that takes as long as `forks` forks.
 /// The `previous` width is favoured, since a
-/// change moves data between caches.
+/// change moves data between caches. A real fork costs a little more than an empty one, since its
+/// closure travels too.
 fn width_for(forks: f32, previous: usize, most: usize) -> usize {
     let mut width = 1;
     while width < most {
         let wider = (2 * width).min(most);
         let saved = forks * (1.0 / width as f32 - 1.0 / wider as f32);
-        if saved < if wider <= previous { 0.8 } else { 1.0 } {
+        if saved < if wider <= previous { 1.1 } else { 1.25 } {
             break;
         }
         width = wider;
@@ -199,10 +200,10 @@ mod tests {
     #[test]
     fn width_grows_with_the_work_and_does_not_flap() {
         assert_eq!(width_for(0.2, 64, 64), 1);
-        assert_eq!(width_for(20.0, 1, 64), 16);
+        assert_eq!(width_for(24.0, 1, 64), 16);
         assert_eq!(width_for(1e6, 1, 48), 48);
         assert_eq!(width_for(f32::INFINITY, 1, 7), 7);
-        assert_eq!([1, 2].map(|previous| width_for(1.8, previous, 2)), [1, 2]);
+        assert_eq!([1, 2].map(|previous| width_for(2.4, previous, 2)), [1, 2]);
     }
 
     #[test]

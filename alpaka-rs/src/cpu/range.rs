@@ -40,10 +40,23 @@ where
     if len <= granule || cost::is_small(name, work) {
         run_range(&task, 0..len);
     } else {
-        launch(name, len, granule.max(1), work, &|range| {
-            run_range(&task, range)
-        });
+        launch_nearby(name, len, granule.max(1), work, task);
     }
+}
+
+/// Moves the task to the top of the stack, where workers prefetch.
+#[inline(never)]
+fn launch_nearby<F: Fn(Range<usize>) + Sync>(
+    name: usize,
+    len: usize,
+    granule: usize,
+    work: usize,
+    task: F,
+) {
+    let task = std::hint::black_box(task);
+    launch(name, len, granule, work, &move |range| {
+        run_range(&task, range)
+    });
 }
 
 /// Runs `task(part)` for each part below `parts`, as [`vectorized`](super::vectorized) does, on up to
@@ -102,33 +115,43 @@ fn launch(
     let run = move |granules: Range<usize>| {
         task(granules.start * granule..granules.end.saturating_mul(granule).min(len))
     };
-    let pieces = ((plan.serial_ns / PIECE_NS) as usize).min(granules) / width;
-    // The time of all threads together, so that uneven items do not mislead.
-    let total_ns = AtomicU64::new(0);
-    let timed = |run: &dyn Fn()| {
-        let start = Instant::now();
-        run();
-        total_ns.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
-    };
-    if width > 1 && pieces > 1 {
-        let pieces = Pieces::new(width, pieces.min(MOST_PIECES));
-        pool::fork(width, &|thread| {
-            timed(&|| {
-                pieces.drain(thread, |owner, piece| {
-                    run(share(share(0..granules, owner, width), piece, pieces.each))
-                });
-            });
-        });
-    } else if plan.timed {
-        pool::fork(width, &|thread| {
-            timed(&|| run(share(0..granules, thread, width)))
-        });
+    if plan.timed {
+        let pieces = ((plan.serial_ns / PIECE_NS) as usize).min(granules) / width;
+        let total_ns = launch_timed(granules, width, pieces, &run);
+        cost::learn(name, work as f32, Duration::from_nanos(total_ns));
+        cost::time_a_fork(total_ns);
+    } else if width == 1 {
+        task(0..len);
     } else {
-        return pool::fork(width, &move |thread| run(share(0..granules, thread, width)));
+        pool::fork(width, &move |thread| run(share(0..granules, thread, width)));
     }
-    let total_ns = total_ns.into_inner();
-    cost::learn(name, work as f32, Duration::from_nanos(total_ns));
-    cost::time_a_fork(total_ns);
+}
+
+/// Runs each thread's share in `pieces` pieces, and returns the nanoseconds of all threads together, so
+/// that uneven items do not mislead.
+// Its large frame would push the task out of the reach of the workers' prefetch.
+#[inline(never)]
+fn launch_timed(
+    granules: usize,
+    width: usize,
+    pieces: usize,
+    run: &(dyn Fn(Range<usize>) + Sync),
+) -> u64 {
+    let pieces = (width > 1 && pieces > 1).then(|| Pieces::new(width, pieces.min(MOST_PIECES)));
+    let pieces = pieces.as_ref();
+    let total_ns = &AtomicU64::new(0);
+    pool::fork(width, &move |thread| {
+        let start = Instant::now();
+        let share_of = |owner| share(0..granules, owner, width);
+        match pieces {
+            Some(pieces) => pieces.drain(thread, |owner, piece| {
+                run(share(share_of(owner), piece, pieces.each))
+            }),
+            None => run(share_of(thread)),
+        }
+        total_ns.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+    });
+    total_ns.load(Relaxed)
 }
 
 /// Which pieces of each thread's share are taken. The owner takes them from the front and the others
