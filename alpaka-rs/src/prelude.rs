@@ -8,3 +8,4 @@ pub use crate::{Buffer, DeviceScalar, MemoryKind, Span, SpanMut};
 pub use crate::{Complex, Element, Float, Int, Loc, Number, Operator, Scalar, bf16, device, f16};
 pub use crate::{Device, Event, Queue};
 pub use crate::{Function, closure};
+pub use crate::{Shared, Tile1, Tile2, Tile3, per_tile, segments};

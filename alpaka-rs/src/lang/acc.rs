@@ -84,7 +84,7 @@ impl Acc {
             };
             // SAFETY: the sweeps cover each row once, and hold no barrier.
             unsafe {
-                let width = raw::flexible_width(raw::vector_bytes() / O::SMALLEST.max(1));
+                let width = super::domain::sweep_width::<D, O>();
                 let (columns, chunks) = (shape[D - 1], shape[D - 1].div_ceil(width.max(1)));
                 raw::spread(self, row_count(shape) * chunks, BLOCK, |chunk| {
                     let row = if D == 1 { 0 } else { chunk / chunks.max(1) };

@@ -20,6 +20,15 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     /// The size of the smallest element that is handed out, or `usize::MAX` if none is.
     const SMALLEST: usize;
 
+    /// Whether a device's threads do best with one element each, since its accesses are never all aligned.
+    const ONE_BY_ONE: bool = false;
+
+    /// Whether a row or a tile owns its items. A tile's loops then give each to the same thread.
+    const OWNED_BY_TEAM: bool = false;
+
+    /// Whether its items write block-shared memory, so that a tile's loop needs barriers round it.
+    const WRITES_SHARED: bool = false;
+
     /// For the host's loop: the size of an element of the leading view, or 0 if there is none.
     #[doc(hidden)]
     const OUTPUT_BYTES: usize = 0;
@@ -42,6 +51,14 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     ///
     /// `at` is inside a shape that passed the check, and no position is asked for twice.
     unsafe fn item(&self, at: [usize; D]) -> Self::Item;
+
+    /// As [`item`](Self::item), where `at` is this thread's element number `slot`, a constant, of a tile.
+    #[doc(hidden)]
+    #[allow(unused_variables)]
+    unsafe fn item_in_slot(&self, at: [usize; D], slot: usize) -> Self::Item {
+        // SAFETY: the caller's promise.
+        unsafe { self.item(at) }
+    }
 }
 
 type ItemAt<Z, const D: usize> = unsafe fn(&Z, [usize; D], *mut u8) -> <Z as Zip<D>>::Item;
@@ -61,16 +78,32 @@ pub unsafe trait Domain<const D: usize>: Zip<D> {
     fn extents(&self) -> [usize; D];
 }
 
+/// The first pair of extents that differ, or else the last pair.
 #[device]
-#[track_caller]
-pub(crate) fn require_same_shape<const D: usize>(first: [usize; D], other: [usize; D]) {
-    let (a, b) = raw::unrolled(D, (0, 0), |(a, b), axis| {
+pub(crate) fn first_difference<const D: usize>(
+    first: [usize; D],
+    other: [usize; D],
+) -> (usize, usize) {
+    raw::unrolled(D, (0, 0), |(a, b), axis| {
         if a == b {
             (first[axis], other[axis])
         } else {
             (a, b)
         }
-    });
+    })
+}
+
+/// The neighbouring elements that a device's thread takes at once in a sweep over `O`.
+#[device(unsafe faces)]
+pub(crate) unsafe fn sweep_width<const D: usize, O: Zip<D>>() -> usize {
+    let widest = raw::vector_bytes() / O::SMALLEST.max(1);
+    raw::flexible_width(if O::ONE_BY_ONE { 1 } else { widest })
+}
+
+#[device]
+#[track_caller]
+pub(crate) fn require_same_shape<const D: usize>(first: [usize; D], other: [usize; D]) {
+    let (a, b) = first_difference(first, other);
     if D == 1 {
         assert!(a == b, "zipped views have unequal lengths, {a} and {b}");
     } else {
@@ -168,6 +201,9 @@ macro_rules! tuples {
         unsafe impl<const D: usize, A: Zip<D>, $($member: Zip<D>),*> Zip<D> for (A, $($member),*) {
             type Item = (A::Item, $($member::Item),*);
             const SMALLEST: usize = least(&[A::SMALLEST, $($member::SMALLEST),*]);
+            const ONE_BY_ONE: bool = A::ONE_BY_ONE $(| $member::ONE_BY_ONE)*;
+            const OWNED_BY_TEAM: bool = A::OWNED_BY_TEAM $(| $member::OWNED_BY_TEAM)*;
+            const WRITES_SHARED: bool = A::WRITES_SHARED $(| $member::WRITES_SHARED)*;
             const OUTPUT_BYTES: usize = A::OUTPUT_BYTES;
             const OUTPUT_AT: unsafe fn(&Self, [usize; D]) -> *mut u8 =
                 // SAFETY: the caller's promise holds for each member.
@@ -190,6 +226,11 @@ macro_rules! tuples {
             unsafe fn item(&self, at: [usize; D]) -> Self::Item {
                 // SAFETY: the caller's promise holds for each member.
                 unsafe { (self.0.item(at), $(self.$at.item(at)),*) }
+            }
+
+            unsafe fn item_in_slot(&self, at: [usize; D], slot: usize) -> Self::Item {
+                // SAFETY: as above.
+                unsafe { (self.0.item_in_slot(at, slot), $(self.$at.item_in_slot(at, slot)),*) }
             }
         }
 

@@ -7,7 +7,11 @@ pub(crate) mod hoist;
 mod index;
 pub(crate) mod reduce;
 pub(crate) mod sweep;
+mod subview;
+pub(crate) mod sweep;
+pub(crate) mod team;
 mod view;
+pub(crate) mod window;
 
 pub use acc::Acc;
 pub use domain::{Domain, Zip};

@@ -11,6 +11,8 @@ mod warp;
 #[allow(unused_imports, reason = "device arms name them only in faces")]
 pub(crate) use {grid::fold_block, host::fold_serial, warp::fold_warp};
 
+pub(crate) use order::Order;
+
 use super::acc::position_count;
 use super::index::{row_start, with};
 use super::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ViewMut, Zip};
