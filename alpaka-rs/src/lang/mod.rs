@@ -6,7 +6,6 @@ pub(crate) mod function;
 pub(crate) mod hoist;
 mod index;
 pub(crate) mod reduce;
-pub(crate) mod sweep;
 mod subview;
 pub(crate) mod sweep;
 pub(crate) mod team;
