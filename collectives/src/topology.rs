@@ -1,6 +1,5 @@
 //! Which ranks share a node.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 /// The ranks of each node, in rank order. Nodes are in the order of their first ranks.
@@ -19,7 +18,7 @@ pub(crate) struct Topology {
 impl Topology {
     /// Puts ranks with equal keys on one node.
     pub fn new<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Self {
-        let mut numbers = HashMap::new();
+        let mut numbers = rustc_hash::FxHashMap::default();
         let mut nodes = Vec::<Vec<usize>>::new();
         let mut places = Vec::new();
         for (rank, key) in keys.into_iter().enumerate() {

@@ -25,8 +25,14 @@ const PAYLOAD: usize = 32;
 pub(crate) fn rides(link: &Link, work: &Work) -> bool {
     let topology = &link.topology;
     let blocks = if work.is_personal() { link.size } else { 1 };
-    // Between two nodes, with little to read on each, an allreduce has nothing to gain by halving.
-    let limit = if link.size <= 2 && work.kind == Kind::Allreduce {
+    // An allreduce of two ranks has nothing to gain by halving, and doubling sends an allgather's
+    // blocks no more often than a ring does, in far fewer steps.
+    let pair = link.size <= 2 && work.kind == Kind::Allreduce;
+    let gathers_widely = link.size > 8
+        && work.reduction.is_none()
+        && !work.is_personal()
+        && !matches!(work.kind, Kind::Broadcast | Kind::Gather);
+    let limit = if pair || gathers_widely {
         SLOT_CAPACITY
     } else {
         RIDE

@@ -1,5 +1,7 @@
 //! What carries bytes between ranks that share no memory.
 
+#[cfg(test)]
+mod counting;
 #[cfg(feature = "mpi")]
 pub(crate) mod mpi;
 pub(crate) mod threads;

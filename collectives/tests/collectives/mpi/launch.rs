@@ -23,6 +23,10 @@ pub fn is_mpich() -> bool {
     mpi().family() == Family::Mpich
 }
 
+pub fn in_a_rank() -> bool {
+    env::var_os(JOB).is_some()
+}
+
 pub fn this_binary() -> PathBuf {
     env::current_exe().unwrap()
 }

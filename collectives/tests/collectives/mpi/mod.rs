@@ -1,6 +1,8 @@
 //! The same checks with processes for ranks, and what only a real job can show.
 
+mod devices;
 mod endings;
+mod hosts;
 mod launch;
 mod mixed;
 
@@ -10,7 +12,7 @@ use alpaka_collectives::prelude::*;
 use self::launch::{is_mpich, under_mpi};
 use crate::reference::{Case, check_on_host};
 use crate::support::random;
-use crate::{asynchrony, messages, misuse, operations, resources};
+use crate::{asynchrony, messages, misuse, neighbours, operations, resources};
 
 fn check_everything(world: &Communicator) -> Result<()> {
     let drawn = [30, 3000].map(|most| random(world.size() as u64, most) as usize % most);
@@ -20,6 +22,8 @@ fn check_everything(world: &Communicator) -> Result<()> {
     operations::check_split(world)?;
     misuse::check_unequal_lengths(world)?;
     messages::check_messages(world)?;
+    neighbours::check_halo(world, &Queue::cpu()?, 20_000)?;
+    neighbours::check_migration(world, &Queue::cpu()?)?;
     asynchrony::check_several_in_flight(world)?;
     asynchrony::check_progress(world)?;
     resources::check_no_allocation(world)
