@@ -39,7 +39,7 @@ pub use cell::Cell;
 pub use fastrand::Rng;
 pub use limits::describe_machine;
 pub use native::Native;
-pub use programs::{Program, Timings};
+pub use programs::{KEEP_MEMORY, Program, Timings};
 pub use report::{Label, Record, Report, Time, Verdict, human_seconds};
 pub use suite::Suite;
 pub use target::{Against, Target};

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use crate::{Label, Native, Record, Suite, median};
 
 /// Keeps glibc from returning large blocks, which spares an MPI the page faults of its scratch space.
-const KEEP_MEMORY: [(&str, &str); 2] = [
+pub const KEEP_MEMORY: [(&str, &str); 2] = [
     ("MALLOC_MMAP_MAX_", "0"),
     ("MALLOC_TRIM_THRESHOLD_", "17179869184"),
 ];

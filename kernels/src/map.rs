@@ -36,6 +36,10 @@ pub fn map<'a, V, F: Function<V>, const N: usize, const D: usize>(
     note = "pass `&data`, where `data` is a buffer, a slice or a `Vec`, or a tuple of two to six of those"
 )]
 pub trait Inputs<'a, V, const N: usize, const D: usize> {
+    /// The number of positions, and the same inputs.
+    #[doc(hidden)]
+    fn counted(self) -> (usize, impl Inputs<'a, V, N, D>);
+
     #[doc(hidden)]
     fn map<F: Function<V>>(self, queue: &Queue, f: F, out: SpanMut<'a, F::Output, D>)
     -> Result<()>;
@@ -56,6 +60,13 @@ macro_rules! inputs {
         where
             Dim<D>: Rank<D>,
         {
+            #[inline]
+            fn counted(self) -> (usize, impl Inputs<'a, ($($ty),*), $count, D>) {
+                let ($($name),*) = self;
+                $(let $name: Span<'a, $ty, D> = $name.into();)*
+                ([$($name.len()),*][0], ($($name),*))
+            }
+
             #[inline]
             fn map<F>(self, queue: &Queue, f: F, out: SpanMut<'a, F::Output, D>) -> Result<()>
             where

@@ -129,10 +129,8 @@ impl Communicator {
         let len = message.envelope.len;
         if let Contents::Owned(scratch) = &message.contents {
             // SAFETY: the message has filled `len` bytes, which are only copied.
-            copy(
-                unsafe { scratch.as_slice::<u8>(len) }.into(),
-                span.slice(..len)?,
-            )?;
+            let bytes = unsafe { scratch.as_slice::<u8>(len) };
+            copy(bytes.into(), span.slice(..len)?)?;
         }
         link.post.lock().spare().give_back(message.contents);
         Ok(len / element.size.max(1))

@@ -2,6 +2,7 @@
 
 mod background;
 mod create;
+mod distributed;
 mod launcher;
 mod messages;
 mod movement;

@@ -125,9 +125,10 @@ fn pack<T: Element, const D: usize>(
     offsets: View<usize>,
     packed: ViewMut<T>,
 ) {
-    // SAFETY: the offsets were made for the field's shape and strides.
     acc.for_each((offsets, packed), |_, (offset, packed)| {
-        *packed = unsafe { *field.as_ptr().add(*offset) }
+        // SAFETY: the offsets were made for the field's shape and strides.
+        let cell = unsafe { &*field.as_ptr().add(*offset) };
+        *packed = *cell;
     });
 }
 

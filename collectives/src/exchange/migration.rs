@@ -89,9 +89,10 @@ impl<T: Element> Migration<'_, T> {
         require_started(std::mem::take(&mut self.started), true)?;
         self.routes
             .finish(self.shared, |place, message, len| match message {
-                // SAFETY: the ranks agreed on the element type, and this is what one of them sent.
                 Contents::Owned(scratch) => {
-                    arrived(place, unsafe { scratch.as_slice(len / size_of::<T>()) })
+                    // SAFETY: the ranks agreed on the element type, and this is what one of them sent.
+                    let elements = unsafe { scratch.as_slice(len / size_of::<T>()) };
+                    arrived(place, elements)
                 }
                 Contents::Borrowed(_) => arrived(place, &[]),
             })

@@ -256,3 +256,35 @@ pub fn check_split(world: &Communicator) -> Result<()> {
 fn split_and_duplicate() {
     on(&[0, 0, 0, 1, 1, 2, 0], |world| check_split(&world));
 }
+
+fn distributed_reductions(queue: &Queue) {
+    on(&[0, 0, 1], |world| {
+        // The numbers 0 to 99, of which rank 0 has none.
+        let queue = queue.device().queue()?;
+        let part = [0..0, 0..30, 30..100]
+            .into_iter()
+            .nth(world.rank())
+            .unwrap();
+        let x = queue.upload(&part.map(f64::from).collect::<Vec<_>>())?;
+        assert_eq!(
+            (world.dot(&queue, &x, &x)?, world.norm(&queue, &x)?),
+            (328_350.0, 328_350f64.sqrt())
+        );
+        assert_eq!(
+            world.map_reduce(&queue, (&x, &x), closure!(|x, y| x + y), Mean)?,
+            99.0
+        );
+        let mut scalar = DeviceScalar::zero(&queue)?;
+        world.dot_into(&queue, &x, &x, &mut scalar)?;
+        assert_eq!(scalar.get(&queue)?, 328_350.0);
+
+        // The sum of squares is beyond f16, and its root is not.
+        let halves = queue.upload(&[f16::from_f32(100.0); 12])?;
+        assert_eq!(world.norm(&queue, &halves)?.to_f32(), 600.0);
+        let unequal = world.dot(&queue, &x, x.slice(usize::from(world.rank() == 2)..)?);
+        assert!(unequal.is_err_and(|error| error.to_string().contains("on rank 2")));
+        world.barrier()
+    });
+}
+
+alpaka_testkit::conformance!(distributed_reductions);

@@ -37,14 +37,16 @@ pub struct Measurement {
     pub wrong: usize,
 }
 
+/// The case's reduction, in place if there is nothing to send.
+type Reduce<T> = fn(&Case, Option<Span<T>>, SpanMut<T>) -> Result<()>;
+
 /// An element type with an operator.
 #[derive(Clone, Copy)]
 pub struct Subject<T> {
     /// The element for 1 or 2, on some rank. No order of combining those rounds.
     pub value: fn(u8, usize) -> T,
     pub fold: fn(&[T]) -> T,
-    /// The case's reduction, in place if there is nothing to send.
-    pub reduce: fn(&Case, Option<Span<T>>, SpanMut<T>) -> Result<()>,
+    pub reduce: Reduce<T>,
     pub start_and_wait: fn(&Communicator, Vec<T>) -> Result<Vec<T>>,
 }
 

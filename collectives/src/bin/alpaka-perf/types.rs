@@ -7,10 +7,12 @@ use alpaka_collectives::prelude::*;
 use crate::arguments::{Collective, choose};
 use crate::measure::{Case, Measurement, Subject};
 
+type Measure = dyn Fn(&Case) -> Result<Measurement>;
+
 /// What `--type` and `--operator` come to.
 pub struct Choice {
     pub operator: &'static str,
-    pub measure: Box<dyn Fn(&Case) -> Result<Measurement>>,
+    pub measure: Box<Measure>,
 }
 
 fn subject<T: Element, O: Operator<T::Accumulator> + Default>(
