@@ -17,24 +17,22 @@ pub use crate::reduction::Reduction;
 ///
 /// Unless `len` is 0, `start` is valid for writing `len` bytes for `'a`.
 unsafe fn span_mut<'a>(start: *mut u8, len: usize) -> SpanMut<'a, u8> {
-    // SAFETY: the caller's promise.
     if len == 0 {
-        SpanMut::from(&mut [])
-    } else {
-        unsafe { slice::from_raw_parts_mut(start, len) }.into()
+        return SpanMut::from(&mut []);
     }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts_mut(start, len) }.into()
 }
 
 /// # Safety
 ///
 /// Unless `len` is 0, `start` is valid for reading `len` bytes for `'a`.
 unsafe fn span<'a>(start: *const u8, len: usize) -> Span<'a, u8> {
-    // SAFETY: the caller's promise.
     if len == 0 {
-        Span::from(&[])
-    } else {
-        unsafe { slice::from_raw_parts(start, len) }.into()
+        return Span::from(&[]);
     }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(start, len) }.into()
 }
 
 /// Reduces `count` elements to the rank `root`, or to all ranks if that is `None`.
