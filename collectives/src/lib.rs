@@ -5,6 +5,7 @@
 
 mod bytes;
 mod communicator;
+mod compression;
 mod engine;
 mod exchange;
 mod header;
@@ -21,6 +22,9 @@ mod transport;
 mod work;
 
 pub use communicator::{Communicator, Owned, Pending, SharedBuffer};
+#[cfg(feature = "compression")]
+pub use compression::Traffic;
+pub use compression::{Compression, CompressionChoice};
 pub use exchange::{Migration, NeighbourExchange, Pattern};
 #[cfg(feature = "mpi")]
 pub use mpi;

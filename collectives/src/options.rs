@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use alpaka::{Result, settings};
 
+use crate::{Compression, CompressionChoice};
+
 /// How a communicator works. Each field has a variable, which [`Options::from_env`] reads.
 ///
-/// All ranks must give the same `between_nodes` and `nodes`.
+/// All ranks must give the same `between_nodes`, `nodes`, `compression` and `compression_choice`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
@@ -19,6 +21,10 @@ pub struct Options {
     pub nodes: Nodes,
     /// `ALPAKA_MPI_DEVICE`: whether MPI is given pointers to device memory. `None` asks MPI.
     pub device_pointers: Option<bool>,
+    /// `ALPAKA_COMPRESSION`: how traffic between nodes may be compressed.
+    pub compression: Compression,
+    /// `ALPAKA_COMPRESSION_CHOICE`: whether the ranks decide for each message.
+    pub compression_choice: CompressionChoice,
 }
 
 /// Whose algorithm combines and spreads data between nodes.
@@ -97,11 +103,14 @@ impl Options {
                 .unwrap_or_default(),
             nodes: settings::read("ALPAKA_NODES", nodes, Nodes::parse)?.unwrap_or_default(),
             device_pointers: settings::choice("ALPAKA_MPI_DEVICE", &device_pointers)?.flatten(),
+            compression: Compression::from_env()?,
+            compression_choice: CompressionChoice::from_env()?,
         })
     }
 
     /// A digest of what must be the same on all ranks.
     pub(crate) fn shared_terms(&self) -> u64 {
-        crate::header::digest((self.between_nodes, &self.nodes))
+        let compression = (self.compression.to_string(), self.compression_choice);
+        crate::header::digest((self.between_nodes, &self.nodes, compression))
     }
 }

@@ -2,4 +2,4 @@
 
 pub use alpaka_kernels::prelude::*;
 
-pub use crate::Communicator;
+pub use crate::{Communicator, Compression};

@@ -8,6 +8,7 @@ use std::slice;
 use alpaka::{Result, Span, SpanMut};
 
 use crate::Communicator;
+pub use crate::compression::Contents;
 pub use crate::engine::Outcome;
 use crate::engine::{Call, Source};
 use crate::header::Kind;
@@ -45,7 +46,7 @@ pub unsafe fn reduce(
     communicator: &Communicator,
     (send, receive): (*const u8, *mut u8),
     count: usize,
-    reduction: Reduction,
+    (reduction, contents): (Reduction, Contents),
     root: Option<usize>,
     serve: bool,
 ) -> Result<Outcome> {
@@ -58,6 +59,7 @@ pub unsafe fn reduce(
         .rooted(root.unwrap_or(0), communicator.size())
         .combining(reduction);
     (call.element, call.declined) = (reduction.element, !serve);
+    call.contents = contents;
     let len = if serve { call.longest() } else { 0 };
     let receives = root.is_none_or(|root| root == communicator.rank());
     // SAFETY: the caller's promise.
@@ -76,18 +78,20 @@ pub unsafe fn reduce(
 ///
 /// # Safety
 ///
-/// If `serve` is true, `data` is valid for `len` bytes: for reading on the root, else for writing.
+/// If `serve` is true, `data` is valid for `len` bytes of `contents`, for writing. On the root
+/// it is only read, unless it holds floats and the communicator has an error bound.
 pub unsafe fn broadcast(
     communicator: &Communicator,
-    data: *mut u8,
-    len: usize,
+    (data, len): (*mut u8, usize),
+    contents: Contents,
     root: usize,
     serve: bool,
 ) -> Result<Outcome> {
-    // SAFETY: the caller's promise. The root's bytes are only read.
+    // SAFETY: the caller's promise.
     let data = unsafe { span_mut(data, if serve { len } else { 0 }) };
     communicator.run_or_decline(&mut Call {
         declined: !serve,
+        contents,
         ..communicator.broadcast_call(data, root)
     })
 }
@@ -112,4 +116,4 @@ pub unsafe fn communicator(
 }
 
 #[cfg(feature = "mpi")]
-pub use crate::transport::mpi::IN_PLACE;
+pub use crate::transport::mpi::{IN_PLACE, never_copy};

@@ -75,6 +75,8 @@ pub(crate) struct Work<'a> {
     /// 0 where the collective has none.
     pub root: usize,
     pub reduction: Option<&'a Reduction<'a>>,
+    #[cfg(feature = "compression")]
+    pub contents: crate::compression::Contents,
 }
 
 impl<'a> Work<'a> {
@@ -88,6 +90,8 @@ impl<'a> Work<'a> {
             longest: 0,
             root: 0,
             reduction: None,
+            #[cfg(feature = "compression")]
+            contents: crate::compression::Contents::of::<u8>(),
         }
     }
 

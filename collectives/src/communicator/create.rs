@@ -143,6 +143,15 @@ impl Communicator {
     /// Makes a communicator for each `color`, whose ranks are ordered by `key` and then by their
     /// rank here. A rank that gives no colour gets none.
     pub fn split(&self, color: Option<u64>, key: i64) -> Result<Option<Self>> {
+        self.split_with(color, key, self.options().clone())
+    }
+
+    pub(crate) fn split_with(
+        &self,
+        color: Option<u64>,
+        key: i64,
+        options: Options,
+    ) -> Result<Option<Self>> {
         let link = &self.shared.link;
         let transport = self.shared.with_engine(|engine| {
             let wishes = engine.share(
@@ -159,8 +168,7 @@ impl Communicator {
             home: link.home,
             crowded: link.crowded,
         });
-        let connected =
-            transport.map(|transport| connect(transport, Ok(link.options.clone()), inherited));
+        let connected = transport.map(|transport| connect(transport, Ok(options), inherited));
         Ok(connected.transpose()?.map(|connection| Self {
             shared: Shared::new(connection),
         }))

@@ -68,7 +68,10 @@ impl Communicator {
         root: usize,
     ) -> Call<'a> {
         let call = Call::new::<T>(Kind::Broadcast, data.len()).rooted(root, self.size());
-        if self.rank() == root {
+        if self.rank() == root && crate::compression::may_round(&self.shared.link, call.longest()) {
+            call.sending_within(0..data.len(), Whole)
+                .receiving(data, Only(root))
+        } else if self.rank() == root {
             call.sending(data.into_span(), Whole)
         } else {
             call.receiving(data, Only(root))

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use alpaka::{Element, Error, Result, Span, SpanMut};
 
+use crate::compression::Contents;
 use crate::header::{Header, Kind, Votes, digest};
 use crate::reduction::{Reduction, TypeInfo};
 use crate::work::Blocks;
@@ -18,6 +19,11 @@ pub(crate) enum Source<'a> {
 pub(crate) struct Call<'a> {
     pub kind: Kind,
     pub element: &'static TypeInfo,
+    #[cfg_attr(
+        not(feature = "compression"),
+        allow(dead_code, reason = "only compression asks")
+    )]
+    pub contents: Contents,
     /// The number of elements in the longest block on any rank.
     pub count: usize,
     pub root: usize,
@@ -56,6 +62,7 @@ impl<'a> Call<'a> {
         Self {
             kind,
             element: TypeInfo::of::<T>(),
+            contents: Contents::of::<T>(),
             count,
             root: 0,
             terms: 0,

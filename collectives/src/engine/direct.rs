@@ -110,7 +110,8 @@ impl Engine<'_> {
             };
             Some(all_there && same_bits && !work.is_scan() && link.size > 1 && taken())
         };
-        if direct() == Some(true) {
+        // Only the host compresses.
+        if direct() == Some(true) && !crate::compression::applies(link, work.longest) {
             Votes::DEVICE_DIRECT
         } else {
             Votes::DEVICE

@@ -80,6 +80,9 @@ impl Engine<'_> {
 
     fn reports(&mut self, call: &Call) -> Result<Vec<String>> {
         let mut text = describe(call);
+        if call.kind == Kind::Create && call.invalid.is_none() {
+            text += &format!(" (compression {})", self.link.options.compression);
+        }
         text.truncate(text.floor_char_boundary(REPORT));
         let mut mine = [0; REPORT];
         mine[..text.len()].copy_from_slice(text.as_bytes());

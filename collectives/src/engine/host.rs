@@ -1,6 +1,7 @@
 //! The choice of algorithm for data that the host can reach.
 
 use super::Engine;
+use crate::compression;
 use crate::header::{Header, Kind};
 use crate::link::Link;
 use crate::network::agree::rides;
@@ -70,6 +71,8 @@ pub(super) fn network<'a>(link: &'a Link, arena: &'a HostArena, work: &Work) -> 
         arena,
         what: work.kind.name(),
         limited: false,
+        #[cfg(feature = "compression")]
+        coder: None,
     }
 }
 
@@ -137,6 +140,8 @@ impl Engine<'_> {
         if let Some(header) = header {
             let rider = Some(work)
                 .filter(|_| header.is_plain() && link.size > 1 && !offloads && rides(link, work));
+            #[cfg(feature = "compression")]
+            let rider = rider.filter(|_| !self.state.compressor.weighs(link, work));
             let rounds = rounds(link, &mut self.state.round, None, work);
             let verdict = Network {
                 limited: true,
@@ -147,10 +152,18 @@ impl Engine<'_> {
                 return Err(Stop::Verdict(verdict));
             }
             if rider.is_some() {
+                #[cfg(feature = "compression")]
+                self.state.compressor.skip(link, work);
                 self.note(work.kind, work.longest, Algorithm::WithHeader);
                 return Ok(());
             }
         }
+        #[cfg(feature = "compression")]
+        let network = {
+            let rounds = rounds(link, &mut self.state.round, None, work);
+            let coder = self.state.compressor.choose(&network, rounds, work)?;
+            Network { coder, ..network }
+        };
         let rounds = rounds(link, &mut self.state.round, None, work);
         Levels::new(network, rounds, work, offloads).run(work)?;
         self.note(
@@ -167,7 +180,7 @@ impl Engine<'_> {
 
     /// An allreduce of buffers that every rank can see.
     pub(super) fn where_it_lies(&mut self, work: &Work, found: &[Found; 2]) -> Step {
-        if !self.lend_and_reduce(work, found)? {
+        if compression::applies(self.link, work.longest) || !self.lend_and_reduce(work, found)? {
             return self.on_host(work, None);
         }
         self.note(work.kind, work.longest, Algorithm::WhereItLies);

@@ -49,6 +49,8 @@ pub(crate) struct State {
     staging: device::Staging,
     packed: Option<Scratch>,
     pub layouts: Layouts,
+    #[cfg(feature = "compression")]
+    pub compressor: crate::compression::Compressor,
     /// How many neighbour exchanges have been made.
     pub exchanges: u64,
     /// For each kind of collective, the algorithms that the log has named.
@@ -65,6 +67,8 @@ impl State {
             staging: device::Staging::default(),
             packed: None,
             layouts: Layouts::default(),
+            #[cfg(feature = "compression")]
+            compressor: Default::default(),
             exchanges: 0,
             logged: Default::default(),
         })
@@ -147,6 +151,8 @@ impl Engine<'_> {
         let mut work = Work {
             root: call.root,
             reduction: reduction.as_ref(),
+            #[cfg(feature = "compression")]
+            contents: call.contents,
             ..Work::empty(call.kind)
         };
         let mut on_device = OnDevice::default();

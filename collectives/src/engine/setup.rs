@@ -93,6 +93,7 @@ pub(crate) fn connect(
     options: Result<Options>,
     inherited: Option<Inherited>,
 ) -> Result<(Link, State)> {
+    let options = options.and_then(|options| options.compression.check().map(|()| options));
     let mut problem = options.as_ref().err().cloned();
     let mut link = Link::new(transport, options.unwrap_or_default());
     let (mut state, me) = (State::new()?, link.rank);

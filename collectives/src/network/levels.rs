@@ -101,9 +101,11 @@ impl<'a> Levels<'a> {
                 }
             }
             (Kind::Broadcast, _) => {
-                let side = if work.root == network.link.rank {
+                // A root whose data may be rounded receives too.
+                let side = if work.root == network.link.rank && work.receive.bytes.is_empty() {
                     work.send
                 } else {
+                    work.receive.bytes.copy_from(work.send.bytes);
                     work.receive
                 };
                 for start in steps(work.longest, step) {
@@ -112,6 +114,8 @@ impl<'a> Levels<'a> {
             }
             _ if work.longest == 0 => {}
             _ if work.is_personal() || work.kind == Kind::Gather => network.pairwise(work)?,
+            #[cfg(feature = "compression")]
+            _ if let Some(coder) = network.coder => coder.allgather(&network, work)?,
             _ => network.allgather(work)?,
         }
         Ok(())
@@ -184,6 +188,10 @@ impl<'a> Levels<'a> {
     /// The step of a reduction that crosses the network. The target is a node.
     fn reduce_between_nodes(&self, job: Reduce) -> Result<()> {
         match &self.network.link.leaders {
+            #[cfg(feature = "compression")]
+            _ if let Some(coder) = self.network.coder => {
+                coder.reduce(&self.network, Team::new(self.leaders, self.here().0), job)
+            }
             Some(transport) if self.offloads => {
                 job.receive.copy_from(job.send);
                 transport.offload(Offload::Allreduce(job.reduction), job.receive)?;
@@ -223,6 +231,8 @@ impl<'a> Levels<'a> {
         if place == 0 && self.leaders.len() > 1 {
             self.broadcast_between_nodes(root_node, data)?;
         }
+        #[cfg(feature = "compression")]
+        let within_first = within_first && !self.network.coder.is_some_and(|coder| coder.rounds());
         if within_first {
             Ok(())
         } else {
@@ -233,6 +243,13 @@ impl<'a> Levels<'a> {
     /// The step of a broadcast that crosses the network.
     fn broadcast_between_nodes(&self, root: usize, data: Bytes) -> Result<()> {
         match &self.network.link.leaders {
+            #[cfg(feature = "compression")]
+            _ if let Some(coder) = self.network.coder => coder.broadcast(
+                &self.network,
+                Team::new(self.leaders, self.here().0),
+                root,
+                data,
+            ),
             Some(transport) if self.offloads => {
                 transport.offload(Offload::Broadcast { root }, data)
             }

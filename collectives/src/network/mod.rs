@@ -13,6 +13,7 @@ use alpaka::{Error, Result};
 
 pub(crate) use self::tree::Team;
 use crate::bytes::{Bytes, Scratch};
+use crate::compression::WORKSPACE;
 use crate::link::{Awaited, Link};
 use crate::reduction::Reduction;
 use crate::transport::{Channel, Request};
@@ -50,9 +51,14 @@ pub(crate) struct HostArena {
 impl HostArena {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            scratch: Scratch::new(2 * WINDOW)?,
+            scratch: Scratch::new(2 * WINDOW + WORKSPACE)?,
             pinned_down: Cell::new(false),
         })
+    }
+
+    #[cfg(feature = "compression")]
+    pub fn workspace(&self) -> Bytes {
+        self.scratch.bytes().skip(2 * WINDOW)
     }
 }
 
@@ -95,6 +101,9 @@ pub(crate) struct Network<'a> {
     pub what: &'static str,
     /// Whether the user's time limit applies.
     pub limited: bool,
+    /// How transfers between nodes are compressed, if they are.
+    #[cfg(feature = "compression")]
+    pub coder: Option<crate::compression::Coder<'a>>,
 }
 
 /// A rank, and the bytes that go to it or come from it.
@@ -115,6 +124,20 @@ impl Network<'_> {
 
     /// Sends and receives at once, and returns the length received.
     pub fn exchange(&self, send: Transfer, receive: Transfer) -> Result<usize> {
+        #[cfg(feature = "compression")]
+        if let Some(coder) = &self.coder {
+            return coder.exchange(self, send, receive);
+        }
+        self.exchange_during(send, receive, || Ok(()))
+    }
+
+    /// An uncompressed [`exchange`](Self::exchange) that runs `meanwhile` while the bytes travel.
+    pub fn exchange_during(
+        &self,
+        send: Transfer,
+        receive: Transfer,
+        mut meanwhile: impl FnMut() -> Result<()>,
+    ) -> Result<usize> {
         let transport = &*self.link.transport;
         let open: [Cell<Option<Request>>; 2] = Default::default();
         let mut received = 0;
@@ -129,6 +152,7 @@ impl Network<'_> {
                     space,
                 )?));
             }
+            meanwhile()?;
             let missing = |rank| {
                 open.iter()
                     .filter_map(Cell::get)

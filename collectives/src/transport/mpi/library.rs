@@ -91,7 +91,12 @@ pub(super) fn expect_no_clean_end() {
     STUCK.store(true, Ordering::Relaxed);
 }
 
-unsafe extern "C" fn never_copy(
+/// The copy callback of an attribute that a duplicate of its communicator does not get.
+///
+/// # Safety
+///
+/// Only MPI calls this.
+pub unsafe extern "C" fn never_copy(
     _: ffi::MPI_Comm,
     _: c_int,
     _: *mut c_void,

@@ -17,6 +17,7 @@ use alpaka::{Error, Result};
 use mpi::ffi;
 
 use self::closing::Context;
+pub use self::library::never_copy;
 use self::library::{Running, check};
 use super::{Channel, Offload, Request, Transport};
 use crate::bytes::Bytes;
