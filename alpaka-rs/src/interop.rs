@@ -44,7 +44,6 @@ impl<'a> RawQueue<'a> {
     }
 
     /// The addresses of the claim word and the payload of this device queue's fault record.
-    #[allow(dead_code)]
     pub(crate) fn fault_record(self) -> [u64; 2] {
         self.0.timeline().expect("a device queue").fault.addresses()
     }
@@ -55,7 +54,6 @@ impl<'a> RawQueue<'a> {
     ///
     /// `function` is this device's, `args` suit it, and it touches only the declared accesses and
     /// the fault record.
-    #[allow(dead_code)]
     pub(crate) unsafe fn launch(self, function: &Function, grid: Grid, args: &[u64]) -> Result<()> {
         let timeline = self.0.timeline().expect("a device queue");
         // SAFETY: the queue keeps the stream alive; the rest is the caller's promise.

@@ -43,6 +43,8 @@ pub struct Definition {
     pub name: &'static str,
     /// Its source file.
     pub file: &'static str,
+    /// The line of its name.
+    pub line: Line,
     /// Whether failures in it are reported at its caller's line.
     pub track_caller: bool,
     /// For a method, the references in the type of `self`, and whether that is `&mut`.

@@ -2,7 +2,7 @@
 
 mod request;
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{OnceLock, RwLock};
@@ -37,7 +37,7 @@ struct State {
     driver: Option<&'static dyn Driver>,
     pool: Pool,
     default_queue: OnceLock<Queue>,
-    cache: RwLock<BTreeMap<TypeId, &'static (dyn Any + Send + Sync)>>,
+    cache: RwLock<BTreeMap<usize, &'static (dyn Any + Send + Sync)>>,
 }
 
 impl State {
@@ -198,10 +198,9 @@ impl Device {
 
     /// What `build` made for `key` on this device, such as a compiled kernel. A hit does not
     /// allocate, and a failure is not kept. Each key goes with one type `V`.
-    #[allow(dead_code)]
     pub(crate) fn cached<V: Any + Send + Sync>(
         self,
-        key: TypeId,
+        key: usize,
         build: impl FnOnce() -> Result<V>,
     ) -> Result<&'static V> {
         let found = read(&self.0.cache).get(&key).copied();

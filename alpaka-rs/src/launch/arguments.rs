@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 
-use crate::ir::Type;
+use crate::ir::{Primitive, Type};
 use crate::{Access, Element, Error, Result};
 
 /// The most views that one kernel takes.
@@ -165,5 +165,25 @@ impl<'a, Head: Arguments<'a>, Tail: Arguments<'a>> Arguments<'a> for Cons<Head, 
     #[inline(always)]
     fn into_params(self, accesses: &mut Accesses<'a>) -> Self::Params {
         Cons(self.0.into_params(accesses), self.1.into_params(accesses))
+    }
+}
+
+/// The bits of the primitive at `offset` from `start`, zero-extended.
+///
+/// # Safety
+///
+/// There is such a primitive.
+#[inline]
+pub(crate) unsafe fn word(start: *const u8, offset: usize, leaf: Primitive) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let at = start.add(offset);
+        match (leaf, leaf.size()) {
+            (Primitive::Address, _) => at.cast::<*const u8>().read().expose_provenance() as u64,
+            (_, 1) => at.read().into(),
+            (_, 2) => at.cast::<u16>().read().into(),
+            (_, 4) => at.cast::<u32>().read().into(),
+            _ => at.cast::<u64>().read(),
+        }
     }
 }

@@ -1,48 +1,206 @@
 //! Launching on a device that compiles kernels.
 
-use super::Accesses;
+use std::sync::OnceLock;
+
+use super::{Accesses, failure, word};
+use crate::driver::{self, Grid};
+use crate::ir::plan::{ArenaKind, Lowered, Word};
 use crate::ir::syntax::Function;
-use crate::ir::{Primitive, Type};
-use crate::{Error, ErrorKind, Queue, Result};
+use crate::ir::{Target, Type};
+use crate::queue::fault;
+use crate::{Device, Error, ErrorKind, IndexMapping, Queue, Result, Scratch};
 
 /// Builds a kernel's face and the layout of its parameters. Its address names the kernel.
 pub(super) type Source = fn() -> (Function, Type);
 
-/// The bits of the primitive at `offset` from `start`, zero-extended.
+/// The most parameters and arenas of a kernel, so that a launch allocates nothing.
+const MOST_WORDS: usize = 256;
+const MOST_ARENAS: usize = 32;
+/// Arenas start at multiples of this many bytes.
+const ARENA_ALIGN: usize = 16;
+/// The blocks per compute unit where the host cannot tell how many a loop can use.
+const BLOCKS_PER_UNIT: u64 = 8;
+/// Lowering recurses as deep as a kernel's calls and expressions nest together.
+const LOWERING_STACK: usize = 256 << 20;
+
+/// A kernel that is ready for one device.
+struct Compiled {
+    lowered: Lowered,
+    function: &'static driver::Function,
+    id: OnceLock<u64>,
+}
+
+fn lower(name: &str, source: Source, target: Target) -> Result<Lowered> {
+    let refuse = |why: &dyn std::fmt::Display| {
+        Error::new(
+            ErrorKind::Compile,
+            format!("kernel `{name}` cannot run on a GPU: {why}"),
+        )
+    };
+    let lowered = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(LOWERING_STACK);
+        let thread = thread.spawn_scoped(scope, || {
+            let (function, params) = source();
+            crate::ir::lower(name, function, &params, target)
+        });
+        let outcome = thread.map_err(|error| refuse(&error))?.join();
+        outcome
+            .map_err(|_| refuse(&"lowering it panicked"))?
+            .map_err(|error| refuse(&error))
+    })?;
+    if lowered.words.len() > MOST_WORDS || lowered.arenas.len() > MOST_ARENAS {
+        let limits = format!(
+            "it takes over {MOST_WORDS} numbers or {MOST_ARENAS} launch-sized arrays; pass large tables as views"
+        );
+        return Err(refuse(&limits));
+    }
+    Ok(lowered)
+}
+
+/// Lowers a kernel for a typical GPU, once, so that a machine without one finds what it would refuse.
+pub(super) fn check(name: &str, source: Source) -> Result<()> {
+    let target = Target {
+        vector_bytes: 16,
+        contiguous: false,
+        warp_size: 32,
+        max_threads: 1024,
+    };
+    let lower = || lower(name, source, target).map(drop);
+    Device::host().cached(source as usize, lower).copied()
+}
+
+fn compile(device: Device, name: &str, source: Source) -> Result<Compiled> {
+    let traits = device.traits();
+    let target = Target {
+        vector_bytes: traits.simd_bytes,
+        contiguous: traits.index_mapping == IndexMapping::Contiguous,
+        warp_size: device.warp_size(),
+        max_threads: traits.max_threads_per_block,
+    };
+    let lowered = lower(name, source, target)?;
+    require_shared(device, &lowered, 0)?;
+    let function = device.driver().expect("not Cpu").compile(&lowered.source)?;
+    Ok(Compiled {
+        lowered,
+        function,
+        id: OnceLock::new(),
+    })
+}
+
+/// Fails unless the device has the kernel's fixed shared memory, and `dynamic` bytes more.
+fn require_shared(device: Device, lowered: &Lowered, dynamic: usize) -> Result<()> {
+    let fixed = lowered.source.shared.iter().map(|array| padded(array.len));
+    let needed = fixed.fold(dynamic, usize::saturating_add);
+    let limit = device.info().map_or(0, |info| info.shared_bytes_per_block);
+    if needed <= limit {
+        return Ok(());
+    }
+    let name = &lowered.source.name;
+    let message = format!(
+        "kernel `{name}` needs {needed} bytes of shared memory per block, but {device} has {limit}; use smaller tiles"
+    );
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
+fn padded(bytes: usize) -> usize {
+    bytes
+        .checked_next_multiple_of(ARENA_ALIGN)
+        .unwrap_or(usize::MAX)
+}
+
+/// Keeps the scratch memory that kernels leave zeroed apart from all other.
+struct Zeroed;
+
+/// Queues a kernel on a device queue.
 ///
 /// # Safety
 ///
-/// There is such a primitive.
-#[inline]
-pub(crate) unsafe fn word(start: *const u8, offset: usize, leaf: Primitive) -> u64 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let at = start.add(offset);
-        match leaf.size() {
-            1 => at.read().into(),
-            2 => at.cast::<u16>().read().into(),
-            4 => at.cast::<u32>().read().into(),
-            _ if leaf == Primitive::Address => {
-                at.cast::<*const u8>().read().expose_provenance() as u64
-            }
-            _ => at.cast::<u64>().read(),
-        }
-    }
-}
-
-pub(super) fn check(_: &str, _: Source) -> Result<()> {
-    Ok(())
-}
-
+/// `params` points to the parameters that `source` describes, whose memory `accesses` lists.
 pub(super) unsafe fn launch(
-    _: &Queue,
-    name: &str,
-    _: Source,
-    _: *const u8,
-    _: &mut Accesses,
+    queue: &Queue,
+    name: &'static str,
+    source: Source,
+    params: *const u8,
+    accesses: Accesses<'_>,
 ) -> Result<()> {
-    Err(Error::new(
-        ErrorKind::Unsupported,
-        format!("kernel `{name}` runs only on Cpu"),
-    ))
+    let device = queue.device();
+    let compiled = device.cached(source as usize, || compile(device, name, source))?;
+    let lowered = &compiled.lowered;
+    // SAFETY: the offsets come from the parameters' layout.
+    let argument = |offset, leaf| unsafe { word(params, offset, leaf) };
+
+    let (mut starts, mut sizes) = ([0; MOST_ARENAS], [0usize; 3]);
+    for (start, arena) in starts.iter_mut().zip(&lowered.arenas) {
+        let bytes = (arena.len.evaluate(argument) as usize).saturating_mul(arena.element_size);
+        let size = &mut sizes[arena.kind as usize];
+        (*start, *size) = (*size, size.saturating_add(padded(bytes.max(1))));
+    }
+    let [shared, scratch, zeroed] = sizes;
+    if shared > 0 {
+        require_shared(device, lowered, shared)?;
+    }
+    // In 16-byte elements, for their alignment.
+    let mut loans: [Option<Scratch<'_, [u64; 2]>>; 2] = [
+        (scratch > 0)
+            .then(|| queue.scratch(scratch / ARENA_ALIGN))
+            .transpose()?,
+        (zeroed > 0)
+            .then(|| queue.scratch_for::<Zeroed, _>(zeroed / ARENA_ALIGN))
+            .transpose()?,
+    ];
+    let mut accesses = accesses;
+    let [scratch, zeroed] = loans.each_mut().map(|loan| {
+        loan.as_mut().map_or(0, |loan| {
+            let span = loan.span_mut();
+            accesses.push(span.access());
+            span.as_ptr().expose_provenance()
+        })
+    });
+
+    let threads = lowered.source.max_threads;
+    let fill = device.compute_units() as u64 * BLOCKS_PER_UNIT;
+    let wanted = lowered.blocks.iter().map(|blocks| {
+        blocks
+            .as_ref()
+            .map_or(fill, |blocks| blocks.evaluate(argument))
+    });
+    let blocks = wanted
+        .max()
+        .unwrap_or(1)
+        .clamp(1, (i32::MAX as u32 / threads).into()) as u32;
+    let grid = Grid {
+        blocks,
+        threads,
+        shared_bytes: shared as u32,
+    };
+
+    queue.ordered(accesses.as_slice()?, |raw| {
+        let ([claim, payload], mut words) = (raw.fault_record(), [0; MOST_WORDS]);
+        for (slot, word) in words.iter_mut().zip(&lowered.words) {
+            *slot = match *word {
+                Word::Argument(offset, leaf) => argument(offset, leaf),
+                Word::Arena(arena) => {
+                    let base = match lowered.arenas[arena].kind {
+                        ArenaKind::Shared => 0,
+                        ArenaKind::Scratch => scratch,
+                        ArenaKind::Zeroed => zeroed,
+                    };
+                    (base + starts[arena]) as u64
+                }
+                Word::FaultClaim => claim,
+                Word::FaultPayload => payload,
+                Word::KernelId => *compiled.id.get_or_init(|| register(name, lowered)),
+            };
+        }
+        // SAFETY: the words follow the source's parameters, and all that they reach is in the accesses.
+        unsafe { raw.launch(compiled.function, grid, &words[..lowered.words.len()]) }
+    })
+}
+
+/// Lets a queue put the kernel's failures into words.
+fn register(name: &'static str, lowered: &'static Lowered) -> u64 {
+    fault::register(move |site, values| match lowered.sites.get(site as usize) {
+        Some(site) => failure::describe(name, site.file, site.line, &site.message(values)),
+        None => format!("kernel `{name}` wrote outside its buffers"),
+    })
 }

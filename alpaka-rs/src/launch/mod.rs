@@ -6,13 +6,12 @@ mod lowered;
 
 use std::marker::PhantomData;
 
+pub(crate) use arguments::word;
 pub use arguments::{Accesses, Arg, Param};
-pub(crate) use lowered::word;
 
 use crate::__private::Face;
 use crate::{Acc, Queue, Result};
 use arguments::Arguments;
-use lowered::Source;
 
 /// A kernel with its arguments, which calling a `#[kernel]` function returns.
 #[must_use = "a kernel runs only when it is given to `Queue::launch`"]
@@ -81,11 +80,11 @@ impl<'a, A: Arguments<'a>, N: FnOnce(&Acc, A::Params), F: Face> sealed::Run
             feature = "oneapi"
         ))]
         {
-            let source: Source = || (F::function(), A::Params::param_layout());
+            let source: lowered::Source = || (F::function(), A::Params::param_layout());
             if !queue.is_cpu() {
                 let params = (&raw const params).cast();
                 // SAFETY: the source describes these parameters, whose accesses are listed.
-                return unsafe { lowered::launch(queue, self.name, source, params, &mut accesses) };
+                return unsafe { lowered::launch(queue, self.name, source, params, accesses) };
             }
             if cfg!(debug_assertions) {
                 lowered::check(self.name, source)?;

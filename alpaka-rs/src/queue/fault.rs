@@ -21,7 +21,6 @@ type Describe = dyn Fn(u64, [u64; 2]) -> String + Send + Sync;
 static KERNELS: RwLock<Vec<Box<Describe>>> = RwLock::new(Vec::new());
 
 /// Gives a kernel its id, which is never 0. `describe` turns a site and its values into a message.
-#[allow(dead_code)]
 pub(crate) fn register(describe: impl Fn(u64, [u64; 2]) -> String + Send + Sync + 'static) -> u64 {
     let mut kernels = write(&KERNELS);
     kernels.push(Box::new(describe));

@@ -1,40 +1,48 @@
+//! The kernel language means on every device what it means in Rust.
+
+mod calls;
+mod control;
+mod data;
+mod failures;
+mod loops;
+mod numbers;
+
 use alpaka::prelude::*;
+use std::fmt::Debug;
 
 #[kernel]
-fn axpy<T: Float>(acc: &Acc, a: T, x: View<T>, y: ViewMut<T>) {
-    acc.for_each(y, |i, y| *y += a * x[i]);
+fn apply<A: Element, F: Function<A>>(acc: &Acc, f: F, input: View<A>, output: ViewMut<F::Output>) {
+    acc.for_each(output, |i, output| *output = f.call(input[i]));
 }
 
-#[kernel]
-fn shift(
-    acc: &Acc,
-    x: View<f32, 2>,
-    y: ViewMut<f32, 2>,
-    op: impl Operator<f32>,
-    s: ScalarView<f32>,
-) {
-    let s = s.get();
-    acc.for_each(y, |[i, j], y| *y = op.combine(x[[i, j]], s));
+/// Checks that `f` gives on the device what it gives as plain Rust on the host. NaNs count as equal.
+fn same_as_rust<A, F>(queue: &Queue, inputs: &[A], f: F) -> alpaka::Result<()>
+where
+    A: Element + Debug,
+    F: Function<A, Output: Debug>,
+{
+    let mut output = queue.zeros(inputs.len())?;
+    queue.launch(apply(f, &queue.upload(inputs)?, &mut output))?;
+    for (input, got) in inputs.iter().zip(queue.download(&output)?) {
+        let expected = f.call(*input);
+        assert_eq!(format!("{got:?}"), format!("{expected:?}"), "for {input:?}");
+    }
+    Ok(())
 }
 
-#[test]
-fn smoke() {
-    let queue = Queue::cpu().unwrap();
-    let (x, mut y) = (vec![1.0; 9], vec![2.0; 9]);
-    queue.launch(axpy(2.0f32, &x, &mut y)).unwrap();
-    assert_eq!(y, [4.0; 9]);
-    println!(
-        "{}",
-        queue.launch(axpy(2.0f32, &x[..3], &mut y)).unwrap_err()
-    );
-    let x = Span::from(&x).reshape([3, 3]).unwrap();
-    queue
-        .launch(shift(
-            x,
-            SpanMut::from(&mut y).reshape([3, 3]).unwrap(),
-            Sum,
-            2.0,
-        ))
-        .unwrap();
-    assert_eq!(y, [3.0; 9]);
+/// Every pair of two values.
+fn pairs<T: Copy>(values: &[T]) -> Vec<(T, T)> {
+    let with_each = |a: &T| values.iter().map(|b| (*a, *b)).collect::<Vec<_>>();
+    values.iter().flat_map(with_each).collect()
 }
+
+/// Declares conformance tests, each of which checks one expression on some inputs.
+macro_rules! cases {
+    ($($name:ident: $inputs:expr, |$input:tt: $ty:ty| $body:expr;)*) => {
+        $(fn $name(queue: &alpaka::Queue) -> alpaka::Result<()> {
+            crate::same_as_rust::<$ty, _>(queue, &$inputs, alpaka::closure!(|$input: $ty| $body))
+        })*
+        alpaka_testkit::conformance!(devices: $($name),*);
+    };
+}
+use cases;

@@ -117,6 +117,7 @@ impl Source<'_> {
         let Both { ast, typed } = recorder.returning(|recorder| recorder.block(body))?;
         let (result, name) = (self.result()?, self.signature.ident.unraw().to_string());
         let track_caller = self.attrs.iter().any(|a| a.path().is_ident("track_caller"));
+        let line = line(&self.signature.ident);
         let locals = recorder.locals.iter().map(|name| name.unraw().to_string());
         let (items, probes, facts) = (recorder.items, recorder.probes, recorder.facts);
         Ok(quote!({
@@ -138,6 +139,7 @@ impl Source<'_> {
             const __DEFINITION: &__s::Definition = &__s::Definition {
                 name: #name,
                 file: ::core::file!(),
+                line: #line,
                 track_caller: #track_caller,
                 receiver: #receiver,
                 locals: &[#(#locals),*],
