@@ -166,7 +166,7 @@ impl<'a> Reduction<'a> {
     /// Fills `out` with the combination of the starts of `input(0)` to `input(inputs - 1)`.
     ///
     /// `finish` is the number of ranks in all, if this is the top of the tree.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn combine(
         &self,
         out: Bytes,

@@ -46,7 +46,9 @@ fn allreduce(suite: &mut Suite) -> Result<()> {
     let sizes = sizes(suite, 8, 64 << 20);
     let modes = &["plain", "misaligned", "read"][..if suite.quick() { 1 } else { 3 }];
     let contest = Contest::new("allreduce", &sizes, modes);
-    let mut programs = vec![contest.ours(&Mpi::of_build()?, 2, &["allocated"])];
+    // As many runs as each peer has, with its two settings of `malloc`.
+    let (mpi, runs) = (Mpi::of_build()?, if suite.quick() { 1 } else { 2 });
+    let mut programs: Vec<_> = (0..runs).map(|_| contest.ours(&mpi, 2, &["allocated"])).collect();
     programs.extend(suite.mpi_peers(&contest::peer(), 2, &contest.arguments())?);
     programs.extend(suite.oneccl_peer(&contest::peer(), 2, &contest.arguments())?);
     let timings = suite.programs(programs)?;

@@ -8,9 +8,8 @@ use crate::network::agree::rides;
 use crate::network::levels::Levels;
 use crate::network::{HostArena, Network};
 use crate::node::Found;
-use crate::node::protocol::Round;
 use crate::node::reduce::Reduce;
-use crate::node::rounds::{Rounds, Step, Stop};
+use crate::node::rounds::{Memory, Rounds, Step, Stop};
 use crate::reduction::Reduction;
 use crate::work::Work;
 
@@ -51,14 +50,14 @@ impl Algorithm {
 #[inline]
 fn rounds<'a>(
     link: &'a Link,
-    round: &'a mut Round,
+    memory: &'a mut Memory,
     header: Option<Header>,
     work: &Work,
 ) -> Option<Rounds<'a>> {
     Some(Rounds::new(
         link,
         link.node.as_ref()?,
-        round,
+        memory,
         header,
         work.kind.name(),
     ))
@@ -101,7 +100,7 @@ impl Engine<'_> {
         let Some(node) = link.only_node() else {
             return self.across_nodes(work, header);
         };
-        let mut rounds = Rounds::new(link, node, &mut self.state.round, header, work.kind.name());
+        let mut rounds = Rounds::new(link, node, &mut self.state.rounds, header, work.kind.name());
         let mut algorithm = Algorithm::Slots;
         match work.reduction {
             _ if work.kind == Kind::Barrier || header.is_some_and(|header| !header.is_plain()) => {
@@ -142,7 +141,7 @@ impl Engine<'_> {
                 .filter(|_| header.is_plain() && link.size > 1 && !offloads && rides(link, work));
             #[cfg(feature = "compression")]
             let rider = rider.filter(|_| !self.state.compressor.weighs(link, work));
-            let rounds = rounds(link, &mut self.state.round, None, work);
+            let rounds = rounds(link, &mut self.state.rounds, None, work);
             let verdict = Network {
                 limited: true,
                 ..network
@@ -160,11 +159,11 @@ impl Engine<'_> {
         }
         #[cfg(feature = "compression")]
         let network = {
-            let rounds = rounds(link, &mut self.state.round, None, work);
+            let rounds = rounds(link, &mut self.state.rounds, None, work);
             let coder = self.state.compressor.choose(&network, rounds, work)?;
             Network { coder, ..network }
         };
-        let rounds = rounds(link, &mut self.state.round, None, work);
+        let rounds = rounds(link, &mut self.state.rounds, None, work);
         Levels::new(network, rounds, work, offloads).run(work)?;
         self.note(
             work.kind,
@@ -195,7 +194,7 @@ impl Engine<'_> {
         let state = &mut *self.state;
         let (Some(reduction), Some(mut rounds)) = (
             work.reduction.filter(in_order),
-            rounds(link, &mut state.round, None, work),
+            rounds(link, &mut state.rounds, None, work),
         ) else {
             return Ok(false);
         };

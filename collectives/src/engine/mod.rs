@@ -23,8 +23,7 @@ use crate::communicator::Layouts;
 use crate::header::{Header, Kind, Votes};
 use crate::link::Link;
 use crate::network::HostArena;
-use crate::node::protocol::Round;
-use crate::node::rounds::{Step, Stop};
+use crate::node::rounds::{self, Step, Stop};
 use crate::node::{Allocations, Found, Node};
 use crate::work::{Side, Work};
 
@@ -42,7 +41,7 @@ pub enum Outcome {
 
 /// What a rank keeps from one collective to the next.
 pub(crate) struct State {
-    round: Round,
+    rounds: rounds::Memory,
     arena: HostArena,
     pub allocations: Allocations,
     lent: Vec<[Bytes; 2]>,
@@ -60,7 +59,7 @@ pub(crate) struct State {
 impl State {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            round: Round::default(),
+            rounds: rounds::Memory::default(),
             arena: HostArena::new()?,
             allocations: Allocations::default(),
             lent: Vec::new(),

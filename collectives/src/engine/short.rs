@@ -41,7 +41,7 @@ impl Engine<'_> {
             )
         };
         let header = Some(call.header(Votes::HOST));
-        let mut rounds = Rounds::new(link, node, &mut self.state.round, header, call.kind.name());
+        let mut rounds = Rounds::new(link, node, &mut self.state.rounds, header, call.kind.name());
         let done = match &call.reduction {
             Some(reduction) => rounds.short_allreduce(reduction, send, receive),
             None => rounds.exchange(),

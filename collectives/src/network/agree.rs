@@ -18,6 +18,9 @@ use crate::work::Work;
 /// The longest payload that rides. Doubling sends all of it at every level, and halving does not.
 const RIDE: usize = 16 << 10;
 
+/// Under 64 KiB, which Open MPI sends over TCP without first asking the receiver.
+const PIECE: usize = 63 << 10;
+
 /// Where a payload starts in a packet.
 const PAYLOAD: usize = 32;
 
@@ -81,14 +84,6 @@ impl Packet {
     fn sealed(&self) -> Bytes {
         self.space.write(self.header);
         self.space.part(0, PAYLOAD + self.len)
-    }
-
-    fn opened(space: Bytes, received: usize) -> Self {
-        Self {
-            header: space.read(),
-            space,
-            len: received - PAYLOAD,
-        }
     }
 }
 
@@ -158,26 +153,39 @@ impl Network<'_> {
         let team = Team::new(&topology.leaders, topology.node_of(self.link.rank));
         match team.role() {
             Role::LeavesTo(rank) => {
-                return Ok(Packet::opened(
-                    spare,
-                    self.swap(rank, mine.sealed(), spare)?,
-                ));
+                return Ok(self.trade(rank, Some(&mine), Some(spare))?);
             }
             Role::ActsFor(rank) => {
-                let theirs = Packet::opened(spare, self.receive(rank, spare)?);
+                let theirs = self.trade(rank, None, Some(spare))?;
                 (mine, spare) = merge([mine, theirs], rider, None);
             }
             Role::Single => {}
         }
         for bit in (0..team.leaves().ilog2()).map(|level| 1 << level) {
-            let theirs = Packet::opened(spare, self.swap(team.partner(bit), mine.sealed(), spare)?);
+            let theirs = self.trade(team.partner(bit), Some(&mine), Some(spare))?;
             let finish = (2 * bit == team.leaves()).then_some(self.link.size);
             (mine, spare) = merge(team.ordered(bit, mine, theirs), rider, finish);
         }
         if let Role::ActsFor(rank) = team.role() {
-            self.send(rank, mine.sealed())?;
+            self.trade(rank, Some(&mine), None)?;
         }
         Ok(mine)
+    }
+
+    /// Sends a packet, or receives one into `space`, or both. What comes back is the one received.
+    ///
+    /// A packet travels in pieces, and the first that is not full is the last.
+    fn trade(&self, peer: usize, packet: Option<&Packet>, space: Option<Bytes>) -> Result<Packet> {
+        let (mut data, mut room, mut len) = (packet.map(Packet::sealed), space, 0);
+        while data.is_some() || room.is_some() {
+            let piece = |bytes: Bytes| (peer, bytes.window(0, PIECE));
+            let received = self.exchange(data.map(piece), room.map(piece))?;
+            data = data.filter(|data| data.len() >= PIECE).map(|data| data.skip(PIECE));
+            room = room.filter(|_| received == PIECE).map(|room| room.skip(PIECE));
+            len += received;
+        }
+        let space = space.or(packet.map(|packet| packet.space)).expect("one or the other");
+        Ok(Packet { header: space.read(), space, len: len.saturating_sub(PAYLOAD) })
     }
 
     /// Copies this rank's part of the whole payload to where it is wanted.

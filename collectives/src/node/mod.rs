@@ -7,6 +7,7 @@ pub(crate) mod reduce;
 pub(crate) mod rounds;
 pub(crate) mod segment;
 mod sink;
+mod stores;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -119,7 +120,7 @@ impl Node {
     }
 
     /// The flag of a slot, and the whole slot, which starts with that flag.
-    #[inline]
+    #[inline(always)]
     fn slot(&self, place: usize, round: Round) -> (&AtomicU32, Bytes) {
         let offset = place * self.stretch + STATUS + round.slot() * SLOT;
         (

@@ -3,6 +3,7 @@
 use alpaka::{Error, Result};
 
 use super::protocol::Round;
+use super::stores::{self, Stores};
 use super::{Node, SLOT_CAPACITY, SLOT_FRONT};
 use crate::bytes::Bytes;
 use crate::header::Header;
@@ -17,9 +18,6 @@ pub(crate) const INLINE_CAPACITY: usize = 64 - INLINE;
 
 /// The most that is fetched while a rank polls. More would take lines from a writer that is still busy.
 const FETCHED_EARLY: usize = 256;
-
-/// From this length a payload that goes one way is streamed.
-const STREAMED: usize = 8 << 10;
 
 /// Why an algorithm did not run to its end.
 pub(crate) enum Stop {
@@ -36,11 +34,18 @@ impl From<Error> for Stop {
 
 pub(crate) type Step<T = ()> = Result<T, Stop>;
 
+/// What a rank remembers from one collective's rounds to the next's.
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The last round that it has completed.
+    round: Round,
+    stores: Stores,
+}
+
 pub(crate) struct Rounds<'a> {
     pub link: &'a Link,
     pub node: &'a Node,
-    /// The last round that this rank has completed.
-    round: &'a mut Round,
+    memory: &'a mut Memory,
     /// The header that the next round is to carry.
     header: Option<Header>,
     what: &'static str,
@@ -55,14 +60,14 @@ impl<'a> Rounds<'a> {
     pub fn new(
         link: &'a Link,
         node: &'a Node,
-        round: &'a mut Round,
+        memory: &'a mut Memory,
         header: Option<Header>,
         what: &'static str,
     ) -> Self {
         Self {
             link,
             node,
-            round,
+            memory,
             header,
             what,
             payload: SLOT_FRONT,
@@ -92,18 +97,18 @@ impl<'a> Rounds<'a> {
     }
 
     /// Where this rank writes its payload for the next round.
-    #[inline]
+    #[inline(always)]
     pub fn outgoing(&self) -> Bytes {
         self.node
-            .slot(self.node.place, self.round.next())
+            .slot(self.node.place, self.memory.round.next())
             .1
             .skip(self.payload)
     }
 
     /// What the rank at `place` published in the last round.
-    #[inline]
+    #[inline(always)]
     pub fn incoming(&self, place: usize) -> Bytes {
-        self.node.slot(place, *self.round).1.skip(self.payload)
+        self.node.slot(place, self.memory.round).1.skip(self.payload)
     }
 
     /// How much of a message of `len` bytes to pass in one round, if it goes one way. The reader
@@ -113,21 +118,15 @@ impl<'a> Rounds<'a> {
         if self.link.crowded {
             SLOT_CAPACITY
         } else {
-            (len / 8).next_multiple_of(4096).clamp(STREAMED, 64 << 10)
+            (len / 8).next_multiple_of(4096).clamp(2 * stores::LONG, 64 << 10)
         }
     }
 
     /// Fills the slot in a round where no other rank does.
-    ///
-    /// Ordinary stores would have to take each line back from its last reader, which between cores
-    /// that share no cache takes three times as long as going through memory.
     #[inline]
-    pub fn fill_alone(&self, data: Bytes) {
-        if data.len() >= STREAMED && !self.link.crowded {
-            self.outgoing().stream_from(data);
-        } else {
-            self.outgoing().copy_from(data);
-        }
+    pub fn fill_alone(&mut self, data: Bytes) {
+        let slot = self.outgoing();
+        if self.link.crowded { slot.copy_from(data) } else { self.memory.stores.fill(slot, data) }
     }
 
     /// Has the start of the next payload from `place` travel with its flag, rather than after it.
@@ -136,7 +135,7 @@ impl<'a> Rounds<'a> {
         if len > INLINE_CAPACITY && len <= FETCHED_EARLY {
             self.awaited = self
                 .node
-                .slot(place, self.round.next())
+                .slot(place, self.memory.round.next())
                 .1
                 .part(self.payload, len);
         }
@@ -145,7 +144,7 @@ impl<'a> Rounds<'a> {
     /// As [`await_slot`](Self::await_slot), for the tray that the rank at `place` holds.
     #[inline]
     pub fn await_tray(&mut self, place: usize, len: usize) {
-        let (owner, other) = self.round.tray(place, self.node.place);
+        let (owner, other) = self.memory.round.tray(place, self.node.place);
         if len <= FETCHED_EARLY {
             self.awaited = self.node.tray(owner, other).window(0, len);
         }
@@ -154,14 +153,14 @@ impl<'a> Rounds<'a> {
     /// The tray that this rank holds, of the two that it shares with the rank at `other`.
     #[inline]
     pub fn tray(&self, other: usize) -> Bytes {
-        let (owner, other) = self.round.tray(self.node.place, other);
+        let (owner, other) = self.memory.round.tray(self.node.place, other);
         self.node.tray(owner, other)
     }
 
     /// After an [`exchange`](Self::exchange), takes the trays that the others filled before it.
     #[inline]
     pub fn swap_trays(&mut self) {
-        self.round.swap_trays();
+        self.memory.round.swap_trays();
     }
 
     /// Completes a round, and stops the algorithm if it carried headers that are not plain.
@@ -182,13 +181,13 @@ impl<'a> Rounds<'a> {
     #[inline(always)]
     pub fn exchange_headers(&mut self, mut header: Header, limited: bool) -> Result<Header> {
         let node = self.node;
-        node.slot(node.place, self.round.next())
+        node.slot(node.place, self.memory.round.next())
             .1
             .skip(HEADER)
             .write(header);
         self.meet(limited)?;
         for place in (0..node.size).filter(|&place| place != node.place) {
-            header.merge(node.slot(place, *self.round).1.skip(HEADER).read());
+            header.merge(node.slot(place, self.memory.round).1.skip(HEADER).read());
         }
         Ok(header)
     }
@@ -196,8 +195,8 @@ impl<'a> Rounds<'a> {
     /// Publishes this rank's slot, and waits for everyone else's.
     #[inline(always)]
     pub fn meet(&mut self, limited: bool) -> Result<()> {
-        let (link, node, round) = (self.link, self.node, self.round.next());
-        *self.round = round;
+        let (link, node, round) = (self.link, self.node, self.memory.round.next());
+        self.memory.round = round;
         round.publish(node.slot(node.place, round).0);
         let awaited = std::mem::replace(&mut self.awaited, Bytes::EMPTY);
         for place in self.others() {
@@ -215,7 +214,7 @@ impl<'a> Rounds<'a> {
 
     /// The round that this rank will publish next.
     pub fn upcoming(&self) -> Round {
-        self.round.next()
+        self.memory.round.next()
     }
 }
 

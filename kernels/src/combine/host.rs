@@ -101,7 +101,7 @@ impl<'a> Combiner<'a> {
     ///
     /// There is at least one input. Each points to `len` elements, and `out` is valid for writing
     /// as many. `out` may be equal to an input, but does not overlap one otherwise.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn apply(
         &self,
         inputs: usize,
@@ -284,6 +284,10 @@ unsafe fn pair<T: Element, O: Operator<T::Accumulator>>(
     // SAFETY: the contract of `Loop`.
     unsafe {
         let operator = *operator.cast::<O>();
+        let join = |a, b| conclude::<T::Accumulator, O>(operator, operator.combine(a, b), finish);
+        let done = super::halves::pair::<T>(left.cast(), right.cast(), out.cast(), len, join);
+        let (skip, len) = (done * size_of::<T>(), len - done);
+        let (left, right, out) = (left.add(skip), right.add(skip), out.add(skip));
         zip(
             left,
             right,

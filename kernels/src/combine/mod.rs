@@ -1,6 +1,7 @@
 //! Combining several arrays element by element.
 
 mod device;
+mod halves;
 mod host;
 mod tree;
 
