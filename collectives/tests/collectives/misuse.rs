@@ -177,8 +177,16 @@ fn one_rank_can_hand_a_call_back_on_all() {
         let (mut data, reduction) = ([1.0f32; 3], Reduction::new::<f32, Sum>(&Sum));
         let start = data.as_mut_ptr().cast::<u8>();
         // SAFETY: `start` points to three floats.
-        let reduce =
-            |serve| unsafe { raw::reduce(&world, (start, start), 3, reduction, None, serve) };
+        let reduce = |serve| unsafe {
+            raw::reduce(
+                &world,
+                (start, start),
+                3,
+                (reduction, raw::Contents::of::<f32>()),
+                None,
+                serve,
+            )
+        };
         assert_eq!(
             (reduce(world.rank() != 1)?, reduce(true)?),
             (Outcome::Declined, Outcome::Served)
