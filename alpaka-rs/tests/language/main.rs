@@ -1,6 +1,7 @@
 //! The kernel language means on every device what it means in Rust.
 
 mod calls;
+mod compile_fail;
 mod control;
 mod data;
 mod failures;
