@@ -29,3 +29,8 @@ pub use exchange::{Migration, NeighbourExchange, Pattern};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use options::{BetweenNodes, Nodes, Options};
+
+/// Runs the README's program as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
