@@ -8,3 +8,18 @@ mod reduce;
 pub use combine::{CombineTree, Combiner, Join, combine, combine_into};
 pub use map::{Inputs, map};
 pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into};
+
+mod chain;
+mod histogram;
+mod output;
+mod scan;
+mod select;
+mod sequence;
+mod sort;
+mod vectors;
+
+pub use histogram::{histogram, histogram_by};
+pub use scan::{Scan, exclusive_scan, inclusive_scan};
+pub use select::{compact, compact_by, compact_by_into, compact_into, partition, partition_into};
+pub use sequence::{gather, iota};
+pub use sort::{sort, sort_pairs};

@@ -1,0 +1,264 @@
+//! The sort on a device: one launch counts every digit, and then one launch per digit moves each pair once.
+//!
+//! A block ranks its tile, learns from the tiles before it where each digit's run goes, and writes the runs from
+//! shared memory. As in a scan, it counts an earlier tile itself rather than wait long for it.
+
+use alpaka::{Acc, Element, Queue, Result, Scalar, View, ViewMut, device, kernel, raw};
+
+use super::{Columns, ordered};
+use crate::chain::device::{BLOCK, PATIENCE, for_each_tile, require_whole_block};
+
+/// The values of a digit, which is a byte. Each has a thread.
+const RADIX: usize = BLOCK;
+/// The keys of each thread: as many as let 64-bit keys fit into 48 KiB of shared memory.
+const ROWS: usize = 14;
+const TILE: usize = ROWS * BLOCK;
+/// Enough blocks to fill any device while they count.
+const COUNTING_BLOCKS: usize = 1024;
+/// A word of the table is a count above a tag of this many bits: `2 * pass + 1` if it counts one tile, and
+/// `2 * pass + 2` if it is where the digit's next key goes after that tile.
+const TAG_BITS: u32 = 8;
+
+pub(super) fn sort<'a, K: Scalar, V: Element>(
+    queue: &Queue,
+    mut data: Columns<'a, K, V>,
+    mut spare: Columns<'a, K, V>,
+) -> Result<()> {
+    let (passes, tiles) = (size_of::<K>(), data.keys.len().div_ceil(TILE));
+    let mut words = queue.scratch::<u64>((passes + tiles) * RADIX)?;
+    queue.fill(&mut words, 0)?;
+    let (mut totals, mut table) = words.span_mut().split_at(passes * RADIX)?;
+    queue.launch(count_digits::<K>(&data.keys, &mut totals))?;
+    for pass in 0..passes {
+        queue.launch(move_by_digit::<K, V>(
+            &data.keys,
+            &data.values,
+            &mut spare.keys,
+            &mut spare.values,
+            &totals,
+            &mut table,
+            pass,
+        ))?;
+        std::mem::swap(&mut data, &mut spare);
+    }
+    if passes % 2 == 1 {
+        queue.copy(&data.keys, &mut spare.keys)?;
+        if size_of::<V>() > 0 {
+            queue.copy(&data.values, &mut spare.values)?;
+        }
+    }
+    Ok(())
+}
+
+#[device(unsafe faces)]
+fn digit_of<K: Scalar>(key: K, pass: usize) -> usize {
+    (ordered(key) >> (8 * pass)).to::<u8>() as usize
+}
+
+/// Adds the number of keys with each digit to `totals`, which has [`RADIX`] words per pass.
+#[kernel(unsafe)]
+fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
+    if on_host!() {
+        let _ = (acc, keys, totals);
+        unreachable!("`Cpu` sorts in one launch");
+    } else {
+        let (len, passes) = (keys.len(), size_of::<K>());
+        // A block's share must fit its 32-bit counters.
+        let blocks = len.div_ceil(TILE).min(COUNTING_BLOCKS.max(len >> 30));
+        // SAFETY: barriers part the phases of the counters, and each thread has one digit's.
+        unsafe {
+            require_whole_block();
+            let (counters, thread) = (raw::shared::<u32>(passes * RADIX), raw::thread());
+            raw::for_each_block(acc, blocks, BLOCK, |block| {
+                raw::unrolled(passes, (), |_, pass| *counters.add(pass * RADIX + thread) = 0);
+                raw::barrier();
+                for start in (block * TILE..len).step_by(blocks.max(1) * TILE) {
+                    raw::sweep(start + thread, ROWS, BLOCK, 1, len, |_, index| {
+                        let key = *raw::element(keys.as_ptr(), index, len);
+                        raw::unrolled(passes, (), |_, pass| {
+                            raw::atomic_add(counters.add(pass * RADIX + digit_of(key, pass)), 1);
+                        });
+                    });
+                }
+                raw::barrier();
+                for at in (thread..passes * RADIX).step_by(RADIX) {
+                    raw::atomic_add(totals.as_mut_ptr().add(at), *counters.add(at) as u64);
+                }
+            });
+        }
+    }
+}
+
+/// Moves the pairs into the order of digit `pass`. `table` has [`RADIX`] words per tile, with no tag of this pass.
+#[kernel(unsafe)]
+fn move_by_digit<K: Scalar, V: Element>(
+    acc: &Acc,
+    keys: View<K>,
+    values: View<V>,
+    sorted_keys: ViewMut<K>,
+    sorted_values: ViewMut<V>,
+    totals: View<u64>,
+    table: ViewMut<u64>,
+    pass: usize,
+) {
+    if on_host!() {
+        let _ = (acc, keys, values, sorted_keys, sorted_values, totals, table, pass);
+        unreachable!("`Cpu` sorts in one launch");
+    } else {
+        let len = keys.len();
+        // SAFETY: barriers part the phases of shared memory. The places are a permutation, since they come
+        // from counts of these same keys. Padding has the last digit, so it sorts behind a tile's keys.
+        unsafe {
+            let (thread, lane, width) = (raw::thread(), raw::lane(), raw::warp_size());
+            let (warps, has_values) = (BLOCK / width, size_of::<V>() > 0);
+            let (counters, shifts) = (raw::shared::<u32>(warps * RADIX), raw::shared::<usize>(RADIX));
+            let (staged, origins) = (raw::shared::<K>(TILE), raw::shared::<u16>(if has_values { TILE } else { 1 }));
+            let own_counters = counters.add(thread / width * RADIX);
+            let earlier = EarlierTiles {
+                keys,
+                totals: totals.as_ptr().add(pass * RADIX),
+                table: table.as_mut_ptr(),
+                pass,
+            };
+            for_each_tile(acc, len.div_ceil(TILE), |tile, _| {
+                let start = tile * TILE;
+                let filled = (len - start).min(TILE);
+                let origin = |row: usize| (thread - lane) * ROWS + row * width + lane;
+                let held: [K; ROWS] = std::array::from_fn(|row| *keys.as_ptr().add(start + origin(row).min(filled - 1)));
+                let digit = |row: usize| if origin(row) < filled { digit_of(held[row], pass) } else { RADIX - 1 };
+                for warp in 0..warps {
+                    *counters.add(warp * RADIX + thread) = 0;
+                }
+                raw::barrier();
+                let ranks: [u32; ROWS] = std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
+                raw::barrier();
+
+                let mut with_padding = 0u32;
+                for warp in 0..warps {
+                    with_padding += *counters.add(warp * RADIX + thread);
+                }
+                let count = with_padding as usize - if thread + 1 == RADIX { TILE - filled } else { 0 };
+                earlier.publish(tile, count, 1);
+                let first = sum_before(with_padding);
+                let mut next = first;
+                for warp in 0..warps {
+                    next += std::mem::replace(&mut *counters.add(warp * RADIX + thread), next);
+                }
+                raw::barrier();
+                raw::unrolled(ROWS, (), |_, row| {
+                    let at = (*own_counters.add(digit(row)) + ranks[row]) as usize;
+                    *staged.add(at) = held[row];
+                    if has_values {
+                        *origins.add(at) = origin(row) as u16;
+                    }
+                });
+
+                let place = earlier.next_place(tile);
+                earlier.publish(tile, place + count, 2);
+                *shifts.add(thread) = place.wrapping_sub(first as usize);
+                raw::barrier();
+                raw::sweep(thread, ROWS, BLOCK, 1, filled, |_, at| {
+                    let key = *staged.add(at);
+                    let place = at.wrapping_add(*shifts.add(digit_of(key, pass)));
+                    *sorted_keys.as_mut_ptr().add(place) = key;
+                    if has_values {
+                        *sorted_values.as_mut_ptr().add(place) = *values.as_ptr().add(start + *origins.add(at) as usize);
+                    }
+                });
+            });
+        }
+    }
+}
+
+/// Counts this lane's `digit` in its warp's `counters`, and returns how many of it came before. All lanes call this.
+#[device(unsafe faces)]
+unsafe fn rank_in_warp(counters: *mut u32, digit: usize) -> u32 {
+    // SAFETY: all lanes reach each warp operation, and the shuffle orders one row's addition before the next's.
+    unsafe {
+        let peers = raw::unrolled(8, raw::ballot(true), |peers, bit| {
+            let is_set = (digit >> bit) & 1 == 1;
+            let votes = raw::ballot(is_set);
+            peers & if is_set { votes } else { !votes }
+        });
+        let lower_peers = (peers & ((1u64 << raw::lane()) - 1)).count_ones();
+        let mut before = 0u32;
+        if lower_peers == 0 {
+            before = raw::atomic_add(counters.add(digit), peers.count_ones());
+        }
+        raw::shuffle(before, peers.trailing_zeros() as usize) + lower_peers
+    }
+}
+
+/// The sum of `value` over the threads before this one. All threads call this.
+#[device(unsafe faces)]
+unsafe fn sum_before(value: u32) -> u32 {
+    // SAFETY: all lanes reach each shuffle, and the barrier lies between the writes and the reads.
+    unsafe {
+        let (lane, width) = (raw::lane(), raw::warp_size());
+        let (warp, totals) = (raw::thread() / width, raw::shared::<u32>(BLOCK / width));
+        let inclusive = raw::unrolled(6, value, |sum, level| {
+            let distance = 1usize << level;
+            if distance >= width {
+                return sum;
+            }
+            let lower = raw::shuffle_up(sum, distance);
+            if lane >= distance { sum + lower } else { sum }
+        });
+        if lane + 1 == width {
+            *totals.add(warp) = inclusive;
+        }
+        raw::barrier();
+        let mut before = inclusive - value;
+        for other in 0..warp {
+            before += *totals.add(other);
+        }
+        before
+    }
+}
+
+/// What a thread can learn about its digit in other tiles.
+struct EarlierTiles<'a, K> {
+    keys: View<'a, K>,
+    /// The number of keys with each digit.
+    totals: *const u64,
+    table: *mut u64,
+    pass: usize,
+}
+
+#[device(unsafe faces)]
+impl<K: Scalar> EarlierTiles<'_, K> {
+    unsafe fn publish(&self, tile: usize, count: usize, stage: usize) {
+        let word = (count << TAG_BITS) | (2 * self.pass + stage);
+        // SAFETY: the tile exists.
+        unsafe { raw::atomic_store(self.table.add(tile * RADIX + raw::thread()), word as u64) };
+    }
+
+    /// Where the first key of `tile` with this thread's digit goes.
+    unsafe fn next_place(&self, tile: usize) -> usize {
+        // SAFETY: the tiles before `tile` exist, and are whole.
+        unsafe {
+            let (digit, stale, mut place) = (raw::thread(), 2 * self.pass, 0usize);
+            for earlier in (0..tile).rev() {
+                let (mut word, mut tag, mut polls) = (0usize, 0usize, 0usize);
+                while (tag <= stale) & (polls < PATIENCE) {
+                    word = raw::atomic_load(self.table.add(earlier * RADIX + digit)) as usize;
+                    (tag, polls) = (word & ((1 << TAG_BITS) - 1), polls + 1);
+                }
+                if tag == stale + 2 {
+                    return place + (word >> TAG_BITS);
+                }
+                if tag == stale + 1 {
+                    place += word >> TAG_BITS;
+                } else {
+                    for index in earlier * TILE..(earlier + 1) * TILE {
+                        place += (digit_of(*self.keys.as_ptr().add(index), self.pass) == digit) as usize;
+                    }
+                }
+            }
+            for lower in 0..digit {
+                place += *self.totals.add(lower) as usize;
+            }
+            place
+        }
+    }
+}
