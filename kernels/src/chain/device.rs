@@ -7,8 +7,8 @@
 
 use alpaka::{Acc, Element, Operator, device, raw};
 
-/// The threads in a block.
-pub(crate) const BLOCK: usize = 256;
+use super::blocks::{BLOCK, for_each_block};
+
 /// How often a block polls for an earlier tile's total before it does that tile's work itself.
 pub(crate) const PATIENCE: usize = 512;
 /// Debug builds take tiles in swapped pairs, so that every test meets tiles that are late.
@@ -23,13 +23,12 @@ const HAS_RUNNING: u32 = 2;
 ///
 /// `states` has a word per tile, which is zero at the start. Thread 0 must fence after it last writes one.
 #[device(unsafe faces)]
-pub(crate) unsafe fn for_each_tile(acc: &Acc, tiles: usize, work: impl Fn(usize, *mut u32) + Sync) {
+pub(crate) unsafe fn for_each_tile(acc: &Acc, tiles: usize, work: impl Fn(usize, *mut u32)) {
     // SAFETY: all threads reach each barrier, and only atomics touch the counters.
     unsafe {
-        require_whole_block();
         let counters = raw::zeroed_scratch::<u32>(tiles + 2);
         let (started, finished, states) = (counters, counters.add(1), counters.add(2));
-        raw::for_each_block(acc, tiles, BLOCK, |_| {
+        for_each_block(acc, tiles, |_| {
             let ticket = take_ticket(started);
             let swapped = SWAPS_TILES & ((ticket ^ 1) < tiles);
             work(if swapped { ticket ^ 1 } else { ticket }, states);
@@ -41,18 +40,6 @@ pub(crate) unsafe fn for_each_tile(acc: &Acc, tiles: usize, work: impl Fn(usize,
             }
         });
     }
-}
-
-/// Fails on a device whose blocks are too small.
-#[device(unsafe faces)]
-pub(crate) unsafe fn require_whole_block() {
-    // SAFETY: it is called from a kernel.
-    let threads = unsafe { raw::threads() };
-    assert!(
-        threads == BLOCK,
-        "this algorithm needs blocks of {} threads, and the device gave {threads}",
-        BLOCK
-    );
 }
 
 /// Adds one to `counter` for the block, and gives all its threads the old value.

@@ -2,7 +2,7 @@
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
-use alpaka::{Element, Error, Function, Int, Number, Result, Scalar, device};
+use alpaka::{Element, Error, Function, Int, Result, Scalar, device};
 
 /// The bin of a value that has none.
 const OUTSIDE: u32 = u32::MAX;

@@ -3,7 +3,7 @@
 use alpaka::{Acc, Element, Function, Int, View, ViewMut, device, raw};
 
 use super::slot;
-use crate::chain::device::BLOCK;
+use crate::chain::blocks::{BLOCK, for_each_block};
 
 /// The counters in shared memory. Few bins get several copies, so that warps collide less.
 const TABLE: usize = 4096;
@@ -32,9 +32,9 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
         let blocks = len.div_ceil(tile).min(MOST_BLOCKS.max(len / LARGEST_SHARE));
         let copies = (TABLE / bins.max(1)).min(MOST_COPIES);
         let table = raw::shared::<u32>(TABLE);
-        raw::for_each_block(acc, blocks, BLOCK, |block| {
-            let (thread, threads) = (raw::thread(), raw::threads());
-            for at in (thread..copies * bins).step_by(threads) {
+        for_each_block(acc, blocks, |block| {
+            let thread = raw::thread();
+            for at in (thread..copies * bins).step_by(BLOCK) {
                 *table.add(at) = 0;
             }
             raw::barrier();
@@ -53,8 +53,7 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
                 // A run of one bin costs one atomic addition.
                 let (mut current, mut run) = (bins as u32, 0u32);
                 for start in (block * tile..len).step_by(blocks.max(1) * tile) {
-                    for column in (thread..BLOCK).step_by(threads) {
-                        raw::sweep(start + column * width, ROWS, BLOCK * width, width, len, |_, index| {
+                        raw::sweep(start + thread * width, ROWS, BLOCK * width, width, len, |_, index| {
                             let bin = slot(bin_of.call(*raw::element(input.as_ptr(), index, len)), bins as u32);
                             if bin != current {
                                 add(current, run);
@@ -62,12 +61,11 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
                             }
                             run += 1;
                         });
-                    }
                 }
                 add(current, run);
             });
             raw::barrier();
-            for bin in (thread..if copies > 0 { bins } else { 0 }).step_by(threads) {
+            for bin in (thread..if copies > 0 { bins } else { 0 }).step_by(BLOCK) {
                 let mut count = 0u32;
                 for copy in 0..copies {
                     count += *table.add(bin * copies + copy);

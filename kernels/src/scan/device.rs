@@ -3,7 +3,8 @@
 use alpaka::{Acc, Element, Operator, device, raw};
 
 use super::{GROUP, Job, TILE, group_outputs, scan_group};
-use crate::chain::device::{BLOCK, Chain, for_each_tile, join};
+use crate::chain::blocks::BLOCK;
+use crate::chain::device::{Chain, for_each_tile, join};
 
 /// The groups of each thread. They lie a block's width apart.
 const ROWS: usize = TILE / GROUP / BLOCK;

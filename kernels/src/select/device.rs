@@ -4,7 +4,8 @@ use alpaka::ops::Sum;
 use alpaka::{Acc, Element, Function, device, raw};
 
 use super::{Job, require_fit};
-use crate::chain::device::{BLOCK, Chain, for_each_tile};
+use crate::chain::blocks::BLOCK;
+use crate::chain::device::{Chain, for_each_tile};
 
 /// The elements of each thread. A warp's rows follow one another.
 const ROWS: usize = 16;

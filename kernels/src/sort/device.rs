@@ -6,7 +6,8 @@
 use alpaka::{Acc, Element, Queue, Result, Scalar, View, ViewMut, device, kernel, raw};
 
 use super::{Columns, ordered};
-use crate::chain::device::{BLOCK, PATIENCE, for_each_tile, require_whole_block};
+use crate::chain::blocks::{BLOCK, for_each_block};
+use crate::chain::device::{PATIENCE, for_each_tile};
 
 /// The values of a digit, which is a byte. Each has a thread.
 const RADIX: usize = BLOCK;
@@ -67,9 +68,8 @@ fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
         let blocks = len.div_ceil(TILE).min(COUNTING_BLOCKS.max(len >> 30));
         // SAFETY: barriers part the phases of the counters, and each thread has one digit's.
         unsafe {
-            require_whole_block();
             let (counters, thread) = (raw::shared::<u32>(passes * RADIX), raw::thread());
-            raw::for_each_block(acc, blocks, BLOCK, |block| {
+            for_each_block(acc, blocks, |block| {
                 raw::unrolled(passes, (), |_, pass| *counters.add(pass * RADIX + thread) = 0);
                 raw::barrier();
                 for start in (block * TILE..len).step_by(blocks.max(1) * TILE) {

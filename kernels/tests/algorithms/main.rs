@@ -1,0 +1,8 @@
+//! Scans, selection, histograms and sorting against sequential references, on every back end.
+
+mod histogram;
+mod scan;
+mod select;
+mod sequence;
+mod sort;
+mod support;
