@@ -91,21 +91,36 @@ impl Suite {
 
     /// Demands that the geometric mean over `group`'s cells so far be at least `ratio`.
     pub fn mean_target(&mut self, group: &str, against: Against, ratio: f64) {
-        let cells = self
-            .report
-            .records
-            .iter()
-            .filter(|record| record.group == group);
-        let logs: Vec<f64> = cells
-            .filter_map(|record| Some((against.seconds(record)? / record.seconds).ln()))
-            .collect();
-        let mean = (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp());
+        let mean = self.mean_speed(group, |record| against.seconds(record));
         let target = format!("geometric mean {ratio:.2}x {}", against.name());
         self.verdict(
             group,
             &target,
             mean.map(|mean| (mean >= ratio, format!("{mean:.2}x"))),
         );
+    }
+
+    /// Demands that `group`'s cells so far reach, in the geometric mean, twice the fastest peer or 90% of the
+    /// machine's limit.
+    pub fn algorithm_target(&mut self, group: &str) {
+        let share = self.mean_speed(group, |record| Some(record.limit.as_ref()?.seconds));
+        let ratio = self.mean_speed(group, |record| Against::Fastest.seconds(record));
+        let outcome = ratio.map(|ratio| {
+            let met = ratio >= 2.0 || share.is_some_and(|share| share >= 0.9);
+            let share = share.map(|share| format!(", {:.0}% of the limit", 100.0 * share));
+            (met, format!("{ratio:.2}x{}", share.unwrap_or_default()))
+        });
+        let target = "geometric mean 2x the fastest peer or 90% of the limit";
+        self.verdict(group, target, outcome);
+    }
+
+    /// The geometric mean of `other`'s time over ours, in the cells of `group` that have one.
+    fn mean_speed(&self, group: &str, other: impl Fn(&Record) -> Option<f64>) -> Option<f64> {
+        let logs: Vec<f64> = (self.report.records.iter())
+            .filter(|record| record.group == group)
+            .filter_map(|record| Some((other(record)? / record.seconds).ln()))
+            .collect();
+        (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
     }
 
     /// Records a target of any other kind: whether it was met and what was measured, or `None` where it

@@ -2,7 +2,7 @@
 
 pub use alpaka::prelude::*;
 
-pub use crate::{dot, dot_into, map, map_reduce, map_reduce_into, reduce, reduce_into};
 pub use crate::{Scan, exclusive_scan, gather, histogram, histogram_by, inclusive_scan, iota};
 pub use crate::{compact, compact_by, compact_by_into, compact_into, partition, partition_into};
+pub use crate::{dot, dot_into, map, map_reduce, map_reduce_into, reduce, reduce_into};
 pub use crate::{sort, sort_pairs};

@@ -1,6 +1,8 @@
 //! Counting, and reordering by indices.
 
-use alpaka::{Acc, Element, Int, Number, Queue, Result, Scalar, Span, SpanMut, View, ViewMut, device, kernel};
+use alpaka::{
+    Acc, Element, Int, Number, Queue, Result, Scalar, Span, SpanMut, View, ViewMut, device, kernel,
+};
 
 use crate::output::fitted;
 
@@ -63,7 +65,10 @@ fn gather_by<T: Element, I: Int>(acc: &Acc, input: View<T>, indices: View<I>, ou
 fn picked<T: Element, I: Int>(input: View<T>, index: I) -> T {
     // A negative index becomes larger than any length.
     let (at, len) = (index.to::<usize>(), input.len());
-    assert!(at < len, "index {index} is outside an input of {len} elements");
+    assert!(
+        at < len,
+        "index {index} is outside an input of {len} elements"
+    );
     // SAFETY: the check above.
     unsafe { *input.get_unchecked(at) }
 }

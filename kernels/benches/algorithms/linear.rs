@@ -11,17 +11,31 @@ use crate::{Bench, FLOOR};
 const BINS: usize = 256;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    bench.group("scan f32", |bench, group, len| scan(bench, group, len, |c| c.scan_f32))?;
-    bench.group("compact", |bench, group, len| select::<false>(bench, group, len, 0.5))?;
+    bench.group("scan f32", |bench, group, len| {
+        scan(bench, group, len, |c| c.scan_f32)
+    })?;
+    bench.group("compact", |bench, group, len| {
+        select::<false>(bench, group, len, 0.5)
+    })?;
     bench.group("histogram", |bench, group, len| bin(bench, group, len, 0.0))?;
     if bench.suite.quick() {
         return Ok(());
     }
-    bench.group("scan u32", |bench, group, len| scan(bench, group, len, |c| c.scan_u32))?;
-    bench.group("compact, 1% kept", |bench, group, len| select::<false>(bench, group, len, 0.01))?;
-    bench.group("partition", |bench, group, len| select::<true>(bench, group, len, 0.5))?;
-    bench.group("histogram, 90% in one bin", |bench, group, len| bin(bench, group, len, 0.9))?;
-    bench.group("histogram, all in one bin", |bench, group, len| bin(bench, group, len, 1.0))?;
+    bench.group("scan u32", |bench, group, len| {
+        scan(bench, group, len, |c| c.scan_u32)
+    })?;
+    bench.group("compact, 1% kept", |bench, group, len| {
+        select::<false>(bench, group, len, 0.01)
+    })?;
+    bench.group("partition", |bench, group, len| {
+        select::<true>(bench, group, len, 0.5)
+    })?;
+    bench.group("histogram, 90% in one bin", |bench, group, len| {
+        bin(bench, group, len, 0.9)
+    })?;
+    bench.group("histogram, all in one bin", |bench, group, len| {
+        bin(bench, group, len, 1.0)
+    })?;
     bench.group("iota", count_up)?;
     bench.group("gather", permute)
 }
@@ -43,11 +57,16 @@ fn count_up(bench: &mut Bench, group: &str, len: usize) -> Result<()> {
     };
     let each = task_len(len);
     // SAFETY: the output has `len` elements.
-    let openmp = (bench.openmp.as_ref()).map(|c| |out: &mut Vec<u32>| unsafe { (c.iota)(out.as_mut_ptr(), len) });
+    let openmp = (bench.openmp.as_ref())
+        .map(|c| |out: &mut Vec<u32>| unsafe { (c.iota)(out.as_mut_ptr(), len) });
     (bench.suite.cell(group, len, &mut vec![0u32; len]))
         .ours(|out| iota(&bench.queue, out, 0).unwrap())
         .peer("std", |out| fill(0, out))
-        .peer("rayon", |out| out.par_chunks_mut(each).enumerate().for_each(|(at, out)| fill(at * each, out)))
+        .peer("rayon", |out| {
+            out.par_chunks_mut(each)
+                .enumerate()
+                .for_each(|(at, out)| fill(at * each, out))
+        })
         .peer_if("OpenMP", openmp)
         .traffic(0, 4 * len)
         .target(FLOOR)
@@ -62,7 +81,9 @@ fn permute(bench: &mut Bench, group: &str, len: usize) -> Result<()> {
     let pick = |(out, at): (&mut f32, &u32)| *out = input[*at as usize];
     let openmp = bench.openmp.as_ref().map(|c| {
         // SAFETY: all three have `len` elements, and the order is a permutation.
-        |out: &mut Vec<f32>| unsafe { (c.gather)(input.as_ptr(), order.as_ptr(), out.as_mut_ptr(), len) }
+        |out: &mut Vec<f32>| unsafe {
+            (c.gather)(input.as_ptr(), order.as_ptr(), out.as_mut_ptr(), len)
+        }
     });
     (bench.suite.cell(group, len, &mut vec![0f32; len]))
         .ours(|out| gather(&bench.queue, &input, &order, out).unwrap())
@@ -72,7 +93,11 @@ fn permute(bench: &mut Bench, group: &str, len: usize) -> Result<()> {
         .traffic(8 * len, 4 * len)
         .target(FLOOR)
         .reset(|out| out.fill(-1.0))
-        .run(|out| out.iter().zip(&order).all(|(out, at)| *out == input[*at as usize]))?;
+        .run(|out| {
+            out.iter()
+                .zip(&order)
+                .all(|(out, at)| *out == input[*at as usize])
+        })?;
     Ok(())
 }
 
@@ -96,7 +121,9 @@ fn scan<T: Scalar<Accumulator = T>>(
     let [simd, parallel] = [0, 1].map(|which| {
         let scan = bench.openmp.as_ref().map(|c| in_c(c)[which]);
         // SAFETY: both have `len` elements.
-        scan.map(|scan| move |out: &mut Vec<T>| unsafe { scan(source.as_ptr(), out.as_mut_ptr(), len) })
+        scan.map(|scan| {
+            move |out: &mut Vec<T>| unsafe { scan(source.as_ptr(), out.as_mut_ptr(), len) }
+        })
     });
     let total = |values: &[T]| values.iter().fold(T::ZERO, |sum, value| sum.plus(*value));
     (bench.suite.cell(group, len, &mut vec![T::ZERO; len]))
@@ -109,7 +136,10 @@ fn scan<T: Scalar<Accumulator = T>>(
         })
         .peer("rayon", |out| {
             let totals: Vec<T> = input.par_chunks(each).map(total).collect();
-            let chunks = out.par_chunks_mut(each).zip(input.par_chunks(each)).enumerate();
+            let chunks = out
+                .par_chunks_mut(each)
+                .zip(input.par_chunks(each))
+                .enumerate();
             chunks.for_each(|(at, (out, input))| scan_from(total(&totals[..at]), input, out));
         })
         .peer_if("OpenMP", simd)
@@ -121,7 +151,12 @@ fn scan<T: Scalar<Accumulator = T>>(
     Ok(())
 }
 
-fn select<const PARTITION: bool>(bench: &mut Bench, group: &str, len: usize, limit: f32) -> Result<()> {
+fn select<const PARTITION: bool>(
+    bench: &mut Bench,
+    group: &str,
+    len: usize,
+    limit: f32,
+) -> Result<()> {
     type State = (Vec<f32>, usize);
     let input = random(bench, len, Rng::f32);
     let keep = |value: &f32| *value < limit;
@@ -132,7 +167,9 @@ fn select<const PARTITION: bool>(bench: &mut Bench, group: &str, len: usize, lim
     }
     let openmp = bench.openmp.as_ref().map(|c| {
         // SAFETY: both have `len` elements.
-        |(out, count): &mut State| unsafe { *count = (c.select_below)(input.as_ptr(), out.as_mut_ptr(), len, limit, PARTITION) }
+        |(out, count): &mut State| unsafe {
+            *count = (c.select_below)(input.as_ptr(), out.as_mut_ptr(), len, limit, PARTITION)
+        }
     });
     // Rayon can only collect into a vector, and not into a slice.
     let mut collected = Vec::new();
@@ -145,11 +182,22 @@ fn select<const PARTITION: bool>(bench: &mut Bench, group: &str, len: usize, lim
             }
         })
         .peer("std", |(out, count)| {
-            let mut places = [if PARTITION { input.iter().filter(|value| keep(value)).count() } else { 0 }, 0];
+            let mut places = [
+                if PARTITION {
+                    input.iter().filter(|value| keep(value)).count()
+                } else {
+                    0
+                },
+                0,
+            ];
             for value in &input {
                 let kept = keep(value);
-                out[std::hint::select_unpredictable(kept | !PARTITION, places[1], places[0])] = *value;
-                places = [places[0] + usize::from(!kept), places[1] + usize::from(kept)];
+                out[std::hint::select_unpredictable(kept | !PARTITION, places[1], places[0])] =
+                    *value;
+                places = [
+                    places[0] + usize::from(!kept),
+                    places[1] + usize::from(kept),
+                ];
             }
             *count = places[1];
         })
@@ -174,7 +222,11 @@ fn select<const PARTITION: bool>(bench: &mut Bench, group: &str, len: usize, lim
 
 /// A histogram of values of which the share `hot` is in one bin.
 fn bin(bench: &mut Bench, group: &str, len: usize, hot: f32) -> Result<()> {
-    let input = random(bench, len, |rng| if rng.f32() < hot { 0.3 } else { rng.f32() });
+    let input = random(
+        bench,
+        len,
+        |rng| if rng.f32() < hot { 0.3 } else { rng.f32() },
+    );
     let count = |values: &[f32]| {
         let mut counts = [0u64; BINS];
         for value in values.iter().filter(|value| (0.0..1.0).contains(*value)) {
@@ -185,14 +237,19 @@ fn bin(bench: &mut Bench, group: &str, len: usize, hot: f32) -> Result<()> {
     let expected = count(&input);
     let openmp = bench.openmp.as_ref().map(|c| {
         // SAFETY: the input has `len` elements, and there are `BINS` counts.
-        |counts: &mut [u64; BINS]| unsafe { (c.histogram)(input.as_ptr(), counts.as_mut_ptr(), len) }
+        |counts: &mut [u64; BINS]| unsafe {
+            (c.histogram)(input.as_ptr(), counts.as_mut_ptr(), len)
+        }
     });
     (bench.suite.cell(group, len, &mut [0; BINS]))
         .ours(|counts| histogram(&bench.queue, &input, 0.0..1.0, counts).unwrap())
         .peer("std", |counts| *counts = count(&input))
         .peer("rayon", |counts| {
             let parts = input.par_chunks(task_len(len)).map(count);
-            *counts = parts.reduce(|| [0; BINS], |a, b| std::array::from_fn(|bin| a[bin] + b[bin]));
+            *counts = parts.reduce(
+                || [0; BINS],
+                |a, b| std::array::from_fn(|bin| a[bin] + b[bin]),
+            );
         })
         .peer_if("OpenMP", openmp)
         .traffic(4 * len, 0)

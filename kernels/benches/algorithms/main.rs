@@ -25,12 +25,19 @@ struct Bench {
 
 impl Bench {
     /// Runs `job` at each size and judges the group, unless the command line leaves it out.
-    fn group(&mut self, name: &str, job: impl Fn(&mut Self, &str, usize) -> Result<()>) -> Result<()> {
+    fn group(
+        &mut self,
+        name: &str,
+        job: impl Fn(&mut Self, &str, usize) -> Result<()>,
+    ) -> Result<()> {
         if !self.suite.wants(name) {
             return Ok(());
         }
-        let largest = if self.suite.quick() { 256 << 10 } else { 32 << 20 };
-        let largest = std::env::var("LARGEST").map_or(largest, |x| x.parse().unwrap());
+        let largest = if self.suite.quick() {
+            256 << 10
+        } else {
+            32 << 20
+        };
         for len in self.suite.sizes(2 << 10, largest) {
             job(self, name, len)?;
         }

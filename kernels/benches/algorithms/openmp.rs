@@ -16,14 +16,22 @@ pub struct OpenMp {
 
 impl OpenMp {
     pub fn load(suite: &mut Suite) -> Option<Self> {
-        let c = Native::new("algorithms.c", include_str!("peers.c")).openmp().fast_math();
+        let c = Native::new("algorithms.c", include_str!("peers.c"))
+            .openmp()
+            .fast_math();
         // SAFETY: the fields have the types of these functions.
         let load = || unsafe {
             Ok(Self {
                 iota: c.function("iota")?,
                 gather: c.function("gather")?,
-                scan_f32: [c.function("scan_f32_simd")?, c.function("scan_f32_parallel")?],
-                scan_u32: [c.function("scan_u32_simd")?, c.function("scan_u32_parallel")?],
+                scan_f32: [
+                    c.function("scan_f32_simd")?,
+                    c.function("scan_f32_parallel")?,
+                ],
+                scan_u32: [
+                    c.function("scan_u32_simd")?,
+                    c.function("scan_u32_parallel")?,
+                ],
                 select_below: c.function("select_below")?,
                 histogram: c.function("histogram")?,
             })

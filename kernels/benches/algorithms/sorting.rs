@@ -11,24 +11,40 @@ use crate::{Bench, FLOOR};
 
 pub fn run(bench: &mut Bench) -> Result<()> {
     let name = "sort u32";
-    let in_c = (bench.suite.wants(name) && !bench.suite.quick()).then(|| load_sort(&mut bench.suite));
+    let in_c =
+        (bench.suite.wants(name) && !bench.suite.quick()).then(|| load_sort(&mut bench.suite));
     let in_c = in_c.flatten();
-    bench.group(name, |bench, group, len| keys(bench, group, len, |rng, _| rng.u32(..), u32::cmp, in_c))?;
+    bench.group(name, |bench, group, len| {
+        keys(bench, group, len, |rng, _| rng.u32(..), u32::cmp, in_c)
+    })?;
     if bench.suite.quick() {
         return Ok(());
     }
-    bench.group("sort u64", |bench, group, len| keys(bench, group, len, |rng, _| rng.u64(..), u64::cmp, None))?;
+    bench.group("sort u64", |bench, group, len| {
+        keys(bench, group, len, |rng, _| rng.u64(..), u64::cmp, None)
+    })?;
     bench.group("sort f32", |bench, group, len| {
-        keys(bench, group, len, |rng, _| 2.0 * rng.f32() - 1.0, f32::total_cmp, None)
+        keys(
+            bench,
+            group,
+            len,
+            |rng, _| 2.0 * rng.f32() - 1.0,
+            f32::total_cmp,
+            None,
+        )
     })?;
     let shapes: [(&str, fn(&mut Rng, u32) -> u32); 4] = [
         ("sort, sorted", |_, at| at),
         ("sort, reversed", |_, at| !at),
         ("sort, constant", |_, _| 42),
-        ("sort, 16 distinct", |rng, _| rng.u32(..16).wrapping_mul(0x9e37_79b9)),
+        ("sort, 16 distinct", |rng, _| {
+            rng.u32(..16).wrapping_mul(0x9e37_79b9)
+        }),
     ];
     for (name, key) in shapes {
-        bench.group(name, |bench, group, len| keys(bench, group, len, key, u32::cmp, None))?;
+        bench.group(name, |bench, group, len| {
+            keys(bench, group, len, key, u32::cmp, None)
+        })?;
     }
     bench.group("sort pairs", pairs)
 }
@@ -41,11 +57,17 @@ fn keys<K: Scalar>(
     order: impl Fn(&K, &K) -> Ordering + Sync + Copy,
     in_c: Option<unsafe extern "C" fn(*mut K, usize)>,
 ) -> Result<()> {
-    let input: Vec<K> = (0..len as u32).map(|at| key(bench.suite.rng(), at)).collect();
+    let input: Vec<K> = (0..len as u32)
+        .map(|at| key(bench.suite.rng(), at))
+        .collect();
     let mut expected = input.clone();
     expected.par_sort_unstable_by(order);
     // Keys that are in order need only be read, and need no restoring.
-    let written = if input == expected { 0 } else { size_of::<K>() * len };
+    let written = if input == expected {
+        0
+    } else {
+        size_of::<K>() * len
+    };
     // SAFETY: there are `len` keys.
     let openmp = in_c.map(|sort| move |keys: &mut Vec<K>| unsafe { sort(keys.as_mut_ptr(), len) });
     let mut state = input.clone();
@@ -72,11 +94,17 @@ struct Pairs {
 }
 
 fn pairs(bench: &mut Bench, group: &str, len: usize) -> Result<()> {
-    let zipped: Vec<_> = (0..len as u32).map(|at| (bench.suite.rng().u32(..), at)).collect();
+    let zipped: Vec<_> = (0..len as u32)
+        .map(|at| (bench.suite.rng().u32(..), at))
+        .collect();
     let (keys, values) = zipped.iter().copied().unzip();
     let mut expected = zipped.clone();
     expected.par_sort_unstable();
-    let input = Pairs { keys, values, zipped };
+    let input = Pairs {
+        keys,
+        values,
+        zipped,
+    };
     (bench.suite.cell(group, len, &mut input.clone()))
         .ours(|pairs| sort_pairs(&bench.queue, &mut pairs.keys, &mut pairs.values).unwrap())
         .peer("std", |pairs| pairs.zipped.sort_by_key(|pair| pair.0))

@@ -178,7 +178,9 @@ impl<A: Element, O: Operator<A>> Chain<A, O> {
             let (mut end, mut known) = (tile, 0);
             while (known == 0) & (end > 0) {
                 raw::barrier();
-                if thread < end && raw::atomic_load(self.states.add(end - thread - 1)) == HAS_RUNNING {
+                if thread < end
+                    && raw::atomic_load(self.states.add(end - thread - 1)) == HAS_RUNNING
+                {
                     raw::atomic_max(nearest, (end - thread) as u32);
                 }
                 raw::barrier();

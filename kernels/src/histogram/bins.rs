@@ -54,8 +54,16 @@ impl<A: Scalar> FloatBins<A> {
         if scale == A::HIGHEST {
             return Err(bad_range(range, &format!("too narrow for {bins} bins")));
         }
-        let least = if let Excluded(_) = range.0 { next_up(low) } else { low };
-        let greatest = if let Excluded(_) = range.1 { A::ZERO - next_up(A::ZERO - high) } else { high };
+        let least = if let Excluded(_) = range.0 {
+            next_up(low)
+        } else {
+            low
+        };
+        let greatest = if let Excluded(_) = range.1 {
+            A::ZERO - next_up(A::ZERO - high)
+        } else {
+            high
+        };
         Ok(Self {
             origin: low,
             scale,
@@ -150,7 +158,10 @@ impl<B: Int> IntegerBins<B> {
         }
         let width = (high - low) as u128 + 1;
         let rest = (u128::from(bins) % width) << 64;
-        let (upper, lower) = ((rest / width) as u64, ((rest % width) << 64).div_ceil(width) as u64);
+        let (upper, lower) = (
+            (rest / width) as u64,
+            ((rest % width) << 64).div_ceil(width) as u64,
+        );
         Ok(Self {
             interval: Interval {
                 low: B::of(low as u64),
@@ -158,7 +169,11 @@ impl<B: Int> IntegerBins<B> {
             },
             bins,
             whole: (u128::from(bins) / width) as u32,
-            fraction: if B::BITS > 32 { (upper, lower) } else { (upper + u64::from(lower > 0), 0) },
+            fraction: if B::BITS > 32 {
+                (upper, lower)
+            } else {
+                (upper + u64::from(lower > 0), 0)
+            },
         })
     }
 
@@ -167,7 +182,8 @@ impl<B: Int> IntegerBins<B> {
         let width = u128::from(self.interval.span.to::<u64>()) + 1;
         let shift = width.ilog2().checked_sub(self.bins.ilog2())?;
         let low = self.interval.low;
-        (u128::from(self.bins) << shift == width && shift < B::BITS).then_some(ShiftedBins { low, shift })
+        (u128::from(self.bins) << shift == width && shift < B::BITS)
+            .then_some(ShiftedBins { low, shift })
     }
 }
 
@@ -188,13 +204,21 @@ impl<T: Scalar<Bits = B>, B: Int> Function<T> for IntegerBins<B> {
         let offset = value.to_bits().wrapping_sub(self.interval.low);
         let (wide, (upper, lower)) = (offset.to::<u64>(), self.fraction);
         let part = if B::BITS > 32 {
-            let (_, carries) = wide.wrapping_mul(upper).overflowing_add(upper_product(wide, lower));
+            let (_, carries) = wide
+                .wrapping_mul(upper)
+                .overflowing_add(upper_product(wide, lower));
             upper_product(wide, upper) + carries as u64
         } else {
             (wide * (upper >> 32) + ((wide * (upper & 0xffff_ffff)) >> 32)) >> 32
         };
-        let bin = (wide as u32).wrapping_mul(self.whole).wrapping_add(part as u32);
-        if offset <= self.interval.span { bin } else { OUTSIDE }
+        let bin = (wide as u32)
+            .wrapping_mul(self.whole)
+            .wrapping_add(part as u32);
+        if offset <= self.interval.span {
+            bin
+        } else {
+            OUTSIDE
+        }
     }
 }
 

@@ -53,14 +53,24 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
                 // A run of one bin costs one atomic addition.
                 let (mut current, mut run) = (bins as u32, 0u32);
                 for start in (block * tile..len).step_by(blocks.max(1) * tile) {
-                        raw::sweep(start + thread * width, ROWS, BLOCK * width, width, len, |_, index| {
-                            let bin = slot(bin_of.call(*raw::element(input.as_ptr(), index, len)), bins as u32);
+                    raw::sweep(
+                        start + thread * width,
+                        ROWS,
+                        BLOCK * width,
+                        width,
+                        len,
+                        |_, index| {
+                            let bin = slot(
+                                bin_of.call(*raw::element(input.as_ptr(), index, len)),
+                                bins as u32,
+                            );
                             if bin != current {
                                 add(current, run);
                                 (current, run) = (bin, 0);
                             }
                             run += 1;
-                        });
+                        },
+                    );
                 }
                 add(current, run);
             });

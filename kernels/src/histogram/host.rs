@@ -22,7 +22,11 @@ thread_local! {
 }
 
 /// Adds to `counts`, whose length fits a `u32`.
-pub(super) fn count<T: Element, F: Function<T, Output: Int>>(input: &[T], counts: &mut [u64], bin_of: F) {
+pub(super) fn count<T: Element, F: Function<T, Output: Int>>(
+    input: &[T],
+    counts: &mut [u64],
+    bin_of: F,
+) {
     let bins = counts.len();
     if input.len() < VALUES_PER_COUNTER * bins {
         for value in input {
@@ -99,8 +103,9 @@ impl<'a> Table<'a> {
     #[inline(never)]
     unsafe fn increment(&mut self, slots: &[u32]) {
         let start = self.counters.as_mut_ptr();
-        let copies: [_; MOST_COPIES] =
-            std::array::from_fn(|copy| start.wrapping_add((copy & (self.copies - 1)) * self.stride));
+        let copies: [_; MOST_COPIES] = std::array::from_fn(|copy| {
+            start.wrapping_add((copy & (self.copies - 1)) * self.stride)
+        });
         let count = |slots: &[u32]| {
             for (copy, slot) in copies.iter().zip(slots) {
                 // SAFETY: the caller's promise.

@@ -6,7 +6,10 @@ mod host;
 
 use std::ops::RangeBounds;
 
-use alpaka::{Acc, Element, Error, Function, Int, Queue, Result, Scalar, Span, SpanMut, View, ViewMut, device, kernel};
+use alpaka::{
+    Acc, Element, Error, Function, Int, Queue, Result, Scalar, Span, SpanMut, View, ViewMut,
+    device, kernel,
+};
 
 use bins::{FloatBins, IntegerBins};
 
@@ -39,7 +42,10 @@ pub fn histogram<'a, T: Scalar<Accumulator: Scalar>>(
     counts: impl Into<SpanMut<'a, u64>>,
 ) -> Result<()> {
     let (input, counts) = (input.into(), counts.into());
-    let (range, bins) = ((range.start_bound().cloned(), range.end_bound().cloned()), bin_count(&counts)?);
+    let (range, bins) = (
+        (range.start_bound().cloned(), range.end_bound().cloned()),
+        bin_count(&counts)?,
+    );
     if const { T::IS_FLOAT } {
         return histogram_by(queue, input, counts, FloatBins::new(range, bins)?);
     }
@@ -76,13 +82,21 @@ fn bin_count(counts: &SpanMut<u64>) -> Result<u32> {
 
 /// Adds to `counts`, which has from 1 to [`MOST_BINS`] elements.
 #[kernel(unsafe)]
-fn count_into_bins<T: Element, F: Function<T, Output: Int>>(acc: &Acc, input: View<T>, counts: ViewMut<u64>, bin_of: F) {
+fn count_into_bins<T: Element, F: Function<T, Output: Int>>(
+    acc: &Acc,
+    input: View<T>,
+    counts: ViewMut<u64>,
+    bin_of: F,
+) {
     if on_host!() {
         use std::slice::{from_raw_parts, from_raw_parts_mut};
         let _ = acc;
         // SAFETY: a view is a slice.
         let (input, counts) = unsafe {
-            (from_raw_parts(input.as_ptr(), input.len()), from_raw_parts_mut(counts.as_mut_ptr(), counts.len()))
+            (
+                from_raw_parts(input.as_ptr(), input.len()),
+                from_raw_parts_mut(counts.as_mut_ptr(), counts.len()),
+            )
         };
         host::count(input, counts, bin_of);
     } else {

@@ -40,7 +40,10 @@ pub(super) unsafe fn tile_total<T: Element, O: Operator<T::Accumulator>>(
 ) -> T::Accumulator {
     let lanes = lanes::<T>();
     let mut room = MaybeUninit::<[Register; TILE / 16]>::uninit();
-    let (mut source, totals) = (tile.as_ptr().cast::<Register>(), room.as_mut_ptr().cast::<Register>());
+    let (mut source, totals) = (
+        tile.as_ptr().cast::<Register>(),
+        room.as_mut_ptr().cast::<Register>(),
+    );
     let mut registers = TILE / lanes;
     // SAFETY: each round reads the `registers` that the last one wrote, and writes behind what it has read.
     unsafe {
@@ -69,7 +72,11 @@ unsafe fn register_totals<A: Element, O: Operator<A>>(op: O, start: *const Regis
         }
         macro_rules! pairs {
             ($a:literal, $b:literal) => {
-                neighbours(op, start.add($a).read_unaligned(), start.add($b).read_unaligned())
+                neighbours(
+                    op,
+                    start.add($a).read_unaligned(),
+                    start.add($b).read_unaligned(),
+                )
             };
         }
         let (mut first, mut second) = (pairs!(0, 1), pairs!(2, 3));
@@ -91,7 +98,10 @@ unsafe fn neighbours<A: Element>(op: impl Operator<A>, a: Register, b: Register)
             return join(op, _mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
         }
         let (a, b) = (_mm256_castsi256_ps(a), _mm256_castsi256_ps(b));
-        let (even, odd) = (_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b));
+        let (even, odd) = (
+            _mm256_shuffle_ps::<0x88>(a, b),
+            _mm256_shuffle_ps::<0xdd>(a, b),
+        );
         join(op, _mm256_castps_si256(even), _mm256_castps_si256(odd))
     }
 }
@@ -115,7 +125,13 @@ impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn scan(job: Job<T, O>, at: usize, position: usize, prefix: Register, streaming: bool) -> Register {
+    unsafe fn scan(
+        job: Job<T, O>,
+        at: usize,
+        position: usize,
+        prefix: Register,
+        streaming: bool,
+    ) -> Register {
         let op = job.op;
         // SAFETY: a group is one register of 8 lanes or two of 4.
         unsafe {
@@ -128,7 +144,13 @@ impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Avx2 {
             }
             let high = join(op, total, scan_register(op, input.add(1).read_unaligned()));
             store(job, at, position, [prefix, first], streaming);
-            store(job, at + 4, position + 4, [first, join(op, prefix, high)], streaming);
+            store(
+                job,
+                at + 4,
+                position + 4,
+                [first, join(op, prefix, high)],
+                streaming,
+            );
             last_lane::<T>(high)
         }
     }

@@ -42,13 +42,22 @@ pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(
             let carry = chain.carry(tile, tree.total, |earlier| climb(job, earlier).total);
             raw::unrolled(ROWS, (), |_, row| {
                 let prefix = descend(op, &tree, row, carry);
-                let outputs = group_outputs(prefix, tree.groups[row], job.exclusive, |a, b| join(op, a, b));
+                let outputs = group_outputs(prefix, tree.groups[row], job.exclusive, |a, b| {
+                    join(op, a, b)
+                });
                 let counted = if job.exclusive { 0 } else { 1 };
                 raw::guard(|| {
-                    raw::sweep(group_start(tile, row), 1, 0, GROUP, job.len, |lane, index| {
-                        let value = T::narrow(op.finish(outputs[lane], index + counted));
-                        *raw::element(job.output, index, job.len) = value;
-                    });
+                    raw::sweep(
+                        group_start(tile, row),
+                        1,
+                        0,
+                        GROUP,
+                        job.len,
+                        |lane, index| {
+                            let value = T::narrow(op.finish(outputs[lane], index + counted));
+                            *raw::element(job.output, index, job.len) = value;
+                        },
+                    );
                 });
             });
         });
@@ -75,9 +84,16 @@ unsafe fn climb<T: Element, O: Operator<T::Accumulator>>(
         let warps = raw::shared::<T::Accumulator>(count);
         let loaded: [[T::Accumulator; GROUP]; ROWS] = std::array::from_fn(|row| {
             let mut values = [op.identity(); GROUP];
-            raw::sweep(group_start(tile, row), 1, 0, GROUP, job.len, |lane, index| {
-                values[lane] = (*raw::element(job.input, index, job.len)).widen();
-            });
+            raw::sweep(
+                group_start(tile, row),
+                1,
+                0,
+                GROUP,
+                job.len,
+                |lane, index| {
+                    values[lane] = (*raw::element(job.input, index, job.len)).widen();
+                },
+            );
             values
         });
         let groups = loaded.map(|values| scan_group(values, |a, b| join(op, a, b)));
@@ -88,7 +104,11 @@ unsafe fn climb<T: Element, O: Operator<T::Accumulator>>(
                     return node;
                 }
                 let left = raw::shuffle_up(node, half);
-                if (lane + 1) & (2 * half - 1) == 0 { join(op, left, node) } else { node }
+                if (lane + 1) & (2 * half - 1) == 0 {
+                    join(op, left, node)
+                } else {
+                    node
+                }
             });
             if lane + 1 == width {
                 *warps.add((row * BLOCK + thread) / width) = node;
@@ -130,7 +150,11 @@ unsafe fn descend<A: Element, O: Operator<A>>(op: O, tree: &Tree<A>, row: usize,
             } else {
                 *tree.warps.add(end_of_left / width)
             };
-            if group & half == 0 { prefix } else { join(op, prefix, left) }
+            if group & half == 0 {
+                prefix
+            } else {
+                join(op, prefix, left)
+            }
         })
     }
 }

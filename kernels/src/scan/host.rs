@@ -39,14 +39,23 @@ pub(super) trait Groups<T: Element, O: Operator<T::Accumulator>> {
     unsafe fn join(op: O, left: Self::Wide, right: Self::Wide) -> Self::Wide;
 
     /// Scans the whole group at `at` in the job, which is `position` in the input, and returns its total.
-    unsafe fn scan(job: Job<T, O>, at: usize, position: usize, prefix: Self::Wide, streaming: bool) -> Self::Wide;
+    unsafe fn scan(
+        job: Job<T, O>,
+        at: usize,
+        position: usize,
+        prefix: Self::Wide,
+        streaming: bool,
+    ) -> Self::Wide;
 }
 
 /// # Safety
 ///
 /// The memory is as [`Job`] says.
 #[inline]
-pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(job: Job<T, O>, initial: T::Accumulator) {
+pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(
+    job: Job<T, O>,
+    initial: T::Accumulator,
+) {
     // SAFETY: the caller's promise.
     unsafe {
         if job.len < PARALLEL_TILES * TILE {
@@ -57,18 +66,35 @@ pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(job: Job<T, O
     }
 }
 
-unsafe fn scan_large<T: Element, O: Operator<T::Accumulator>>(job: Job<T, O>, initial: T::Accumulator) {
+unsafe fn scan_large<T: Element, O: Operator<T::Accumulator>>(
+    job: Job<T, O>,
+    initial: T::Accumulator,
+) {
     let (threads, tiles) = (cpu::threads(), job.len.div_ceil(TILE));
     let bytes = job.len.saturating_mul(size_of::<T>());
     let streaming = job.input != job.output && bytes > cpu::streaming_threshold() / 2;
     if threads == 1 {
         // SAFETY: the caller's promise.
-        return unsafe { scan_range(job, 0..job.len, initial, Traffic { streaming, ahead: 0 }) };
+        return unsafe {
+            scan_range(
+                job,
+                0..job.len,
+                initial,
+                Traffic {
+                    streaming,
+                    ahead: 0,
+                },
+            )
+        };
     }
     let fitting = CHUNK_BYTES / (TILE * size_of::<T>().max(1));
     let each = fitting.min(tiles / (4 * threads)).clamp(1, CHUNK_TILES);
     let (chunks, op) = (tiles.div_ceil(each), job.op);
-    let ahead = if bytes > cpu::cache_sizes().l2 { threads * each * TILE } else { 0 };
+    let ahead = if bytes > cpu::cache_sizes().l2 {
+        threads * each * TILE
+    } else {
+        0
+    };
     Relay::run(chunks, initial, &move |chunk, relay| {
         let (job, start) = (job, chunk * each * TILE);
         // Nobody needs the total of the last chunk, which alone may be ragged.
@@ -78,7 +104,11 @@ unsafe fn scan_large<T: Element, O: Operator<T::Accumulator>>(job: Job<T, O>, in
             // SAFETY: the tile is whole, and only this thread writes it.
             *total = unsafe { tile_total(op, job.input.add(start + tile * TILE)) };
         }
-        let add = |carry| totals[..wanted].iter().fold(carry, |a, b| op.combine(a, *b));
+        let add = |carry| {
+            totals[..wanted]
+                .iter()
+                .fold(carry, |a, b| op.combine(a, *b))
+        };
         if let Some(carry) = relay.advance(chunk, add) {
             let range = start..job.len.min(start + each * TILE);
             // SAFETY: the chunk is this thread's.
@@ -119,12 +149,16 @@ pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Groups<T, 
     // read only where the step's number has a bit set, and an earlier step has then written it.
     unsafe {
         // For each level, the prefix and the total of a left child whose sibling is not complete.
-        let mut pending = [MaybeUninit::<(G::Wide, G::Wide)>::uninit(); (TILE / STEP).ilog2() as usize + 1];
+        let mut pending =
+            [MaybeUninit::<(G::Wide, G::Wide)>::uninit(); (TILE / STEP).ilog2() as usize + 1];
         let mut prefix = G::widen(carry);
         for step in 0..steps {
             let at = range.start + step * STEP;
             if traffic.ahead > 0 {
-                let coming = job.input.wrapping_add(at + traffic.ahead).cast::<[u8; 64]>();
+                let coming = job
+                    .input
+                    .wrapping_add(at + traffic.ahead)
+                    .cast::<[u8; 64]>();
                 for line in 0..(STEP * size_of::<T>()).div_ceil(64) {
                     prefetch(coming.wrapping_add(line));
                 }
@@ -168,7 +202,13 @@ unsafe fn scan_step<T: Element, O: Operator<T::Accumulator>, G: Groups<T, O>>(
     let op = job.op;
     macro_rules! group {
         ($index:literal, $prefix:expr) => {
-            G::scan(job, at + $index * GROUP, position + $index * GROUP, $prefix, streaming)
+            G::scan(
+                job,
+                at + $index * GROUP,
+                position + $index * GROUP,
+                $prefix,
+                streaming,
+            )
         };
     }
     // SAFETY: the caller gives a whole step.
@@ -183,7 +223,10 @@ unsafe fn scan_step<T: Element, O: Operator<T::Accumulator>, G: Groups<T, O>>(
 }
 
 /// The total of the whole tile at `start`.
-unsafe fn tile_total<T: Element, O: Operator<T::Accumulator>>(op: O, start: *const T) -> T::Accumulator {
+unsafe fn tile_total<T: Element, O: Operator<T::Accumulator>>(
+    op: O,
+    start: *const T,
+) -> T::Accumulator {
     // SAFETY: the caller's promise.
     let tile = unsafe { &*start.cast::<[T; TILE]>() };
     #[cfg(target_arch = "x86_64")]
@@ -231,7 +274,13 @@ impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Portable {
     }
 
     #[inline(always)]
-    unsafe fn scan(job: Job<T, O>, at: usize, position: usize, prefix: Self::Wide, _: bool) -> Self::Wide {
+    unsafe fn scan(
+        job: Job<T, O>,
+        at: usize,
+        position: usize,
+        prefix: Self::Wide,
+        _: bool,
+    ) -> Self::Wide {
         let op = job.op;
         // SAFETY: the caller gives a whole group.
         let values = unsafe { job.input.add(at).cast::<[T; GROUP]>().read() };

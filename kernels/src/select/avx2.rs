@@ -30,8 +30,17 @@ static WIDE: [[u8; 8]; 16] = permutations(2);
 ///
 /// [`fits_avx2::<T>()`](crate::vectors::fits_avx2) holds, and `target` has room for `count` elements.
 #[target_feature(enable = "avx2,popcnt")]
-pub(super) unsafe fn copy_marked<T>(input: &[T], words: &[u64], count: usize, target: *mut T) -> (usize, usize) {
-    let (lanes, table): (usize, &[[u8; 8]]) = if size_of::<T>() == 4 { (8, &NARROW) } else { (4, &WIDE) };
+pub(super) unsafe fn copy_marked<T>(
+    input: &[T],
+    words: &[u64],
+    count: usize,
+    target: *mut T,
+) -> (usize, usize) {
+    let (lanes, table): (usize, &[[u8; 8]]) = if size_of::<T>() == 4 {
+        (8, &NARROW)
+    } else {
+        (4, &WIDE)
+    };
     let (mut read, mut written) = (0, 0);
     let pack = |read: usize, written: usize, marks: u64| {
         let pattern = marks as usize % table.len();
@@ -39,7 +48,10 @@ pub(super) unsafe fn copy_marked<T>(input: &[T], words: &[u64], count: usize, ta
         unsafe {
             let order = _mm256_cvtepu8_epi32(_mm_loadl_epi64(table[pattern].as_ptr().cast()));
             let values = _mm256_loadu_si256(input.as_ptr().add(read).cast());
-            _mm256_storeu_si256(target.add(written).cast(), _mm256_permutevar8x32_epi32(values, order));
+            _mm256_storeu_si256(
+                target.add(written).cast(),
+                _mm256_permutevar8x32_epi32(values, order),
+            );
         }
         (read + lanes, written + pattern.count_ones() as usize)
     };

@@ -23,7 +23,12 @@ struct Votes {
 }
 
 #[device(unsafe faces)]
-pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool>, const PARTITION: bool>(
+pub(super) unsafe fn select<
+    T: Element,
+    K: Element,
+    F: Function<K, Output = bool>,
+    const PARTITION: bool,
+>(
     acc: &Acc,
     job: Job<T, K, F>,
     count: *mut usize,
@@ -39,11 +44,20 @@ pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool
                 tiles,
                 states,
             };
-            let carry = chain.carry(tile, votes.total as usize, |earlier| vote(job, earlier).total as usize);
+            let carry = chain.carry(tile, votes.total as usize, |earlier| {
+                vote(job, earlier).total as usize
+            });
             raw::unrolled(ROWS, (), |_, row| {
-                let (index, rank) = (position(tile, row), carry + (votes.before + votes.ranks[row]) as usize);
+                let (index, rank) = (
+                    position(tile, row),
+                    carry + (votes.before + votes.ranks[row]) as usize,
+                );
                 let kept = votes.kept[row];
-                let (place, end) = if kept { (rank, job.room) } else { (job.room + index - rank, job.len) };
+                let (place, end) = if kept {
+                    (rank, job.room)
+                } else {
+                    (job.room + index - rank, job.len)
+                };
                 if (kept | (PARTITION & (index < job.len))) & (place < end) {
                     *job.output.add(place) = *job.input.add(index);
                 }
@@ -62,18 +76,24 @@ pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool
 #[device(unsafe faces)]
 unsafe fn position(tile: usize, row: usize) -> usize {
     // SAFETY: it is called from a kernel.
-    unsafe { tile * TILE + (raw::thread() - raw::lane()) * ROWS + row * raw::warp_size() + raw::lane() }
+    unsafe {
+        tile * TILE + (raw::thread() - raw::lane()) * ROWS + row * raw::warp_size() + raw::lane()
+    }
 }
 
 /// All threads call this.
 #[device(unsafe faces)]
-unsafe fn vote<T: Element, K: Element, F: Function<K, Output = bool>>(job: Job<T, K, F>, tile: usize) -> Votes {
+unsafe fn vote<T: Element, K: Element, F: Function<K, Output = bool>>(
+    job: Job<T, K, F>,
+    tile: usize,
+) -> Votes {
     // SAFETY: the guard keeps every lane in the ballots, and the barrier lies between the writes and the reads.
     unsafe {
         let (warp, warps) = (raw::thread() / raw::warp_size(), BLOCK / raw::warp_size());
         let totals = raw::shared::<u32>(warps);
         // All loads start before the first is needed.
-        let keys: [K; ROWS] = std::array::from_fn(|row| *job.keys.add(position(tile, row).min(job.len - 1)));
+        let keys: [K; ROWS] =
+            std::array::from_fn(|row| *job.keys.add(position(tile, row).min(job.len - 1)));
         let kept: [bool; ROWS] = std::array::from_fn(|row| {
             let mut kept = false;
             raw::guard(|| kept = job.keep.call(keys[row]));

@@ -44,7 +44,12 @@ pub(super) fn count<K: Element>(keys: &[K], keep: impl Function<K, Output = bool
 /// # Safety
 ///
 /// The memory is as [`Job`] says.
-pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool>, const PARTITION: bool>(
+pub(super) unsafe fn select<
+    T: Element,
+    K: Element,
+    F: Function<K, Output = bool>,
+    const PARTITION: bool,
+>(
     job: Job<T, K, F>,
 ) -> usize {
     if job.len < PARALLEL || cpu::threads() == 1 {
@@ -59,7 +64,9 @@ pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool
         }
         return total;
     }
-    let each = (job.len / (2 * cpu::threads())).next_multiple_of(WORD).clamp(LONE_CHUNK, CHUNK);
+    let each = (job.len / (2 * cpu::threads()))
+        .next_multiple_of(WORD)
+        .clamp(LONE_CHUNK, CHUNK);
     Relay::run(job.len.div_ceil(each), 0, &move |chunk, relay| {
         let mut claim = |kept| relay.advance(chunk, |before| before + kept);
         // SAFETY: the caller's promise, and the relay gives each chunk its own places.
@@ -68,7 +75,12 @@ pub(super) unsafe fn select<T: Element, K: Element, F: Function<K, Output = bool
 }
 
 /// Selects among up to `most` elements from `start`. `claim(kept)` gives the number kept before them.
-unsafe fn select_chunk<T: Element, K: Element, F: Function<K, Output = bool>, const PARTITION: bool>(
+unsafe fn select_chunk<
+    T: Element,
+    K: Element,
+    F: Function<K, Output = bool>,
+    const PARTITION: bool,
+>(
     job: Job<T, K, F>,
     start: usize,
     most: usize,
@@ -78,7 +90,10 @@ unsafe fn select_chunk<T: Element, K: Element, F: Function<K, Output = bool>, co
     // SAFETY: the chunk lies inside both.
     let (keys, input) = unsafe {
         use std::slice::from_raw_parts;
-        (from_raw_parts(job.keys.add(start), len), from_raw_parts(job.input.add(start), len))
+        (
+            from_raw_parts(job.keys.add(start), len),
+            from_raw_parts(job.input.add(start), len),
+        )
     };
     let mut room = [MaybeUninit::uninit(); CHUNK / WORD];
     let words = &mut room[..len.div_ceil(WORD)];
@@ -103,7 +118,11 @@ unsafe fn select_chunk<T: Element, K: Element, F: Function<K, Output = bool>, co
 
 /// Fills `words` with a bit for each key, and returns how many are set.
 #[inline(always)]
-fn judge<K: Element>(keys: &[K], keep: impl Function<K, Output = bool>, words: &mut [MaybeUninit<u64>]) -> usize {
+fn judge<K: Element>(
+    keys: &[K],
+    keep: impl Function<K, Output = bool>,
+    words: &mut [MaybeUninit<u64>],
+) -> usize {
     const BATCH: usize = 8;
     let (mut flags, mut kept) = ([0; BATCH * WORD], 0);
     for (keys, words) in keys.chunks(BATCH * WORD).zip(words.chunks_mut(BATCH)) {
@@ -132,7 +151,9 @@ fn top_bits(bytes: &[u8; WORD]) -> u64 {
             _mm_movemask_epi8(_mm_loadu_si128(piece.as_ptr().cast())) as u64
         };
         #[cfg(not(target_arch = "x86_64"))]
-        let bits = piece.iter().rfold(0, |bits, byte| bits << 1 | u64::from(byte >> 7));
+        let bits = piece
+            .iter()
+            .rfold(0, |bits, byte| bits << 1 | u64::from(byte >> 7));
         word |= bits << (16 * at);
     }
     word

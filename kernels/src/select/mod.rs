@@ -6,7 +6,9 @@ mod device;
 mod host;
 
 use alpaka::ops::Sum;
-use alpaka::{Acc, Element, Error, Function, Queue, Result, Span, SpanMut, View, ViewMut, device, kernel};
+use alpaka::{
+    Acc, Element, Error, Function, Queue, Result, Span, SpanMut, View, ViewMut, device, kernel,
+};
 
 use crate::output::fitted;
 
@@ -54,7 +56,9 @@ pub fn compact_by<'a, T: Element, K: Element>(
     keep: impl Function<K, Output = bool>,
 ) -> Result<usize> {
     let (input, keys, output) = (input.into(), keys.into(), output.into());
-    counted(queue, |count| compact_by_into(queue, input, keys, output, count, keep))
+    counted(queue, |count| {
+        compact_by_into(queue, input, keys, output, count, keep)
+    })
 }
 
 /// As [`compact_by`], with no wait: the number goes to `count`.
@@ -78,7 +82,13 @@ pub fn compact_by_into<'a, T: Element, K: Element>(
     if input.is_empty() {
         return queue.fill(count, 0);
     }
-    queue.launch(select::<T, K, _, false>(input, keys, output.into(), count, keep))
+    queue.launch(select::<T, K, _, false>(
+        input,
+        keys,
+        output.into(),
+        count,
+        keep,
+    ))
 }
 
 /// Copies the elements for which `first` holds to `output`, and then the others. Waits, and returns the
@@ -92,7 +102,9 @@ pub fn partition<'a, T: Element>(
     first: impl Function<T, Output = bool>,
 ) -> Result<usize> {
     let (input, output) = (input.into(), output.into());
-    counted(queue, |count| partition_into(queue, input, output, count, first))
+    counted(queue, |count| {
+        partition_into(queue, input, output, count, first)
+    })
 }
 
 /// As [`partition`], with no wait: the number goes to `count`.
@@ -128,11 +140,19 @@ fn counted(queue: &Queue, work: impl FnOnce(SpanMut<usize>) -> Result<()>) -> Re
 }
 
 #[kernel(unsafe)]
-fn count_kept<K: Element, F: Function<K, Output = bool>>(acc: &Acc, keys: View<K>, count: ViewMut<usize>, keep: F) {
+fn count_kept<K: Element, F: Function<K, Output = bool>>(
+    acc: &Acc,
+    keys: View<K>,
+    count: ViewMut<usize>,
+    keep: F,
+) {
     if on_host!() {
         let _ = (acc, Sum);
         // SAFETY: a view is a slice, and the callers give a count.
-        unsafe { *count.as_mut_ptr() = host::count(std::slice::from_raw_parts(keys.as_ptr(), keys.len()), keep) };
+        unsafe {
+            *count.as_mut_ptr() =
+                host::count(std::slice::from_raw_parts(keys.as_ptr(), keys.len()), keep)
+        };
     } else {
         acc.reduce(keys, Sum, count, |_, key| keep.call(*key) as usize);
     }

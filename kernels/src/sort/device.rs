@@ -70,7 +70,9 @@ fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
         unsafe {
             let (counters, thread) = (raw::shared::<u32>(passes * RADIX), raw::thread());
             for_each_block(acc, blocks, |block| {
-                raw::unrolled(passes, (), |_, pass| *counters.add(pass * RADIX + thread) = 0);
+                raw::unrolled(passes, (), |_, pass| {
+                    *counters.add(pass * RADIX + thread) = 0
+                });
                 raw::barrier();
                 for start in (block * TILE..len).step_by(blocks.max(1) * TILE) {
                     raw::sweep(start + thread, ROWS, BLOCK, 1, len, |_, index| {
@@ -102,7 +104,16 @@ fn move_by_digit<K: Scalar, V: Element>(
     pass: usize,
 ) {
     if on_host!() {
-        let _ = (acc, keys, values, sorted_keys, sorted_values, totals, table, pass);
+        let _ = (
+            acc,
+            keys,
+            values,
+            sorted_keys,
+            sorted_values,
+            totals,
+            table,
+            pass,
+        );
         unreachable!("`Cpu` sorts in one launch");
     } else {
         let len = keys.len();
@@ -111,8 +122,14 @@ fn move_by_digit<K: Scalar, V: Element>(
         unsafe {
             let (thread, lane, width) = (raw::thread(), raw::lane(), raw::warp_size());
             let (warps, has_values) = (BLOCK / width, size_of::<V>() > 0);
-            let (counters, shifts) = (raw::shared::<u32>(warps * RADIX), raw::shared::<usize>(RADIX));
-            let (staged, origins) = (raw::shared::<K>(TILE), raw::shared::<u16>(if has_values { TILE } else { 1 }));
+            let (counters, shifts) = (
+                raw::shared::<u32>(warps * RADIX),
+                raw::shared::<usize>(RADIX),
+            );
+            let (staged, origins) = (
+                raw::shared::<K>(TILE),
+                raw::shared::<u16>(if has_values { TILE } else { 1 }),
+            );
             let own_counters = counters.add(thread / width * RADIX);
             let earlier = EarlierTiles {
                 keys,
@@ -124,20 +141,34 @@ fn move_by_digit<K: Scalar, V: Element>(
                 let start = tile * TILE;
                 let filled = (len - start).min(TILE);
                 let origin = |row: usize| (thread - lane) * ROWS + row * width + lane;
-                let held: [K; ROWS] = std::array::from_fn(|row| *keys.as_ptr().add(start + origin(row).min(filled - 1)));
-                let digit = |row: usize| if origin(row) < filled { digit_of(held[row], pass) } else { RADIX - 1 };
+                let held: [K; ROWS] = std::array::from_fn(|row| {
+                    *keys.as_ptr().add(start + origin(row).min(filled - 1))
+                });
+                let digit = |row: usize| {
+                    if origin(row) < filled {
+                        digit_of(held[row], pass)
+                    } else {
+                        RADIX - 1
+                    }
+                };
                 for warp in 0..warps {
                     *counters.add(warp * RADIX + thread) = 0;
                 }
                 raw::barrier();
-                let ranks: [u32; ROWS] = std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
+                let ranks: [u32; ROWS] =
+                    std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
                 raw::barrier();
 
                 let mut with_padding = 0u32;
                 for warp in 0..warps {
                     with_padding += *counters.add(warp * RADIX + thread);
                 }
-                let count = with_padding as usize - if thread + 1 == RADIX { TILE - filled } else { 0 };
+                let count = with_padding as usize
+                    - if thread + 1 == RADIX {
+                        TILE - filled
+                    } else {
+                        0
+                    };
                 earlier.publish(tile, count, 1);
                 let first = sum_before(with_padding);
                 let mut next = first;
@@ -162,7 +193,8 @@ fn move_by_digit<K: Scalar, V: Element>(
                     let place = at.wrapping_add(*shifts.add(digit_of(key, pass)));
                     *sorted_keys.as_mut_ptr().add(place) = key;
                     if has_values {
-                        *sorted_values.as_mut_ptr().add(place) = *values.as_ptr().add(start + *origins.add(at) as usize);
+                        *sorted_values.as_mut_ptr().add(place) =
+                            *values.as_ptr().add(start + *origins.add(at) as usize);
                     }
                 });
             });
@@ -251,7 +283,8 @@ impl<K: Scalar> EarlierTiles<'_, K> {
                     place += word >> TAG_BITS;
                 } else {
                     for index in earlier * TILE..(earlier + 1) * TILE {
-                        place += (digit_of(*self.keys.as_ptr().add(index), self.pass) == digit) as usize;
+                        place +=
+                            (digit_of(*self.keys.as_ptr().add(index), self.pass) == digit) as usize;
                     }
                 }
             }

@@ -24,11 +24,25 @@ const BUCKET: usize = 8 << 10;
 /// The bits that a leaf sorts by beyond those that count its keys. About one key in 2⁵ is then out of place.
 const SLACK: u32 = 4;
 
-pub(super) fn sort<K: Scalar, V: Element>(queue: &Queue, data: Columns<K, V>, spare: Columns<K, V>) -> Result<()> {
+pub(super) fn sort<K: Scalar, V: Element>(
+    queue: &Queue,
+    data: Columns<K, V>,
+    spare: Columns<K, V>,
+) -> Result<()> {
     let threads = cpu::threads().min(2 * data.keys.len() / PARALLEL);
-    let mut table = (threads > 1).then(|| queue.scratch(threads * MOST_DIGITS)).transpose()?;
-    let table = table.as_mut().map_or_else(|| SpanMut::from(&mut []), |table| table.span_mut());
-    queue.launch(sort_on_cpu::<K, V>(data.keys, data.values, spare.keys, spare.values, table))
+    let mut table = (threads > 1)
+        .then(|| queue.scratch(threads * MOST_DIGITS))
+        .transpose()?;
+    let table = table
+        .as_mut()
+        .map_or_else(|| SpanMut::from(&mut []), |table| table.span_mut());
+    queue.launch(sort_on_cpu::<K, V>(
+        data.keys,
+        data.values,
+        spare.keys,
+        spare.values,
+        table,
+    ))
 }
 
 /// Each pair of views is as [`Columns`] says, and both are equally long.
@@ -46,7 +60,11 @@ fn sort_on_cpu<K: Scalar, V: Element>(
         unsafe {
             sort_all(
                 Pairs::new(keys.as_mut_ptr(), values.as_mut_ptr(), keys.len()),
-                Pairs::new(spare_keys.as_mut_ptr(), spare_values.as_mut_ptr(), keys.len()),
+                Pairs::new(
+                    spare_keys.as_mut_ptr(),
+                    spare_values.as_mut_ptr(),
+                    keys.len(),
+                ),
                 std::slice::from_raw_parts_mut(table.as_mut_ptr(), table.len()),
             );
         }
@@ -76,7 +94,11 @@ fn sort_all<K: Scalar, V: Element>(data: Pairs<K, V>, spare: Pairs<K, V>, table:
 
 /// Whether [`Pairs::find_step`] finds nothing, on as many threads as pay.
 fn lacks_step<K: Scalar, V: Element, const DESCENT: bool>(pairs: Pairs<K, V>) -> bool {
-    if pairs.part(0..pairs.len.min(8)).find_step::<DESCENT>(0).is_some() {
+    if pairs
+        .part(0..pairs.len.min(8))
+        .find_step::<DESCENT>(0)
+        .is_some()
+    {
         return false;
     }
     let found = &AtomicBool::new(false);
@@ -85,7 +107,12 @@ fn lacks_step<K: Scalar, V: Element, const DESCENT: bool>(pairs: Pairs<K, V>) ->
         64,
         #[inline(always)]
         move |range| {
-            if !found.load(Relaxed) && pairs.part(range.start..range.end + 1).find_step::<DESCENT>(0).is_some() {
+            if !found.load(Relaxed)
+                && pairs
+                    .part(range.start..range.end + 1)
+                    .find_step::<DESCENT>(0)
+                    .is_some()
+            {
                 found.store(true, Relaxed);
             }
         },
@@ -182,10 +209,19 @@ impl<K: Scalar, V: Element> Stretch<K, V> {
     #[inline(never)]
     fn split(self, least: K::Bits, bits: u32, table: &mut [usize]) {
         let (len, threads) = (self.here.len, table.len() / MOST_DIGITS);
-        let wanted = (len * Self::PAIR_BYTES / BUCKET).max(16 * threads).ilog2() + exponent_bits::<K>(bits);
-        let width = if bits <= WIDEST { bits } else { wanted.min(WIDEST) };
+        let wanted =
+            (len * Self::PAIR_BYTES / BUCKET).max(16 * threads).ilog2() + exponent_bits::<K>(bits);
+        let width = if bits <= WIDEST {
+            bits
+        } else {
+            wanted.min(WIDEST)
+        };
         let shift = bits - width;
-        let digit = Digit { least, shift, width };
+        let digit = Digit {
+            least,
+            shift,
+            width,
+        };
         let ends = &mut [0; MOST_DIGITS][..digit.values()];
         passes::split(self.here, self.there, digit, table, ends);
 
@@ -197,7 +233,10 @@ impl<K: Scalar, V: Element> Stretch<K, V> {
         }
         // A bucket that would keep the other threads waiting is sorted by all of them.
         let is_large = move |bucket: Self| bucket.here.len > PARALLEL.max(len / (2 * threads));
-        for large in (0..ends.len()).map(bucket).filter(|bucket| is_large(*bucket)) {
+        for large in (0..ends.len())
+            .map(bucket)
+            .filter(|bucket| is_large(*bucket))
+        {
             large.sort(table);
         }
         cpu::for_each_range(len, 1, move |range| {
@@ -217,10 +256,18 @@ impl<K: Scalar, V: Element> Stretch<K, V> {
         let widest = counting.min(WIDEST);
         let count = wanted.div_ceil(widest);
         // Slightly wider digits are cheaper than settling ties.
-        let sorted = if bits <= (count * widest).min(wanted + 2 * count) { bits } else { wanted };
+        let sorted = if bits <= (count * widest).min(wanted + 2 * count) {
+            bits
+        } else {
+            wanted
+        };
         let width = sorted.div_ceil(count);
         let shift = bits.saturating_sub(count * width);
-        let digit = Digit { least, shift, width };
+        let digit = Digit {
+            least,
+            shift,
+            width,
+        };
         passes::sort_by_digits(self.here, self.there, digit, count);
         let home = if count % 2 == 1 { self.moved() } else { self }.at_home();
         if shift > 0 {
@@ -254,5 +301,9 @@ fn exponent_bits<K: Scalar>(bits: u32) -> u32 {
         4 => 23,
         _ => 52,
     };
-    if K::IS_FLOAT { bits.saturating_sub(mantissa + 3) } else { 0 }
+    if K::IS_FLOAT {
+        bits.saturating_sub(mantissa + 3)
+    } else {
+        0
+    }
 }

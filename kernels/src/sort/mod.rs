@@ -51,7 +51,11 @@ struct Columns<'a, K, V> {
     values: SpanMut<'a, V>,
 }
 
-fn run<K: Scalar, V: Element>(queue: &Queue, mut keys: SpanMut<K>, values: Option<SpanMut<V>>) -> Result<()> {
+fn run<K: Scalar, V: Element>(
+    queue: &Queue,
+    mut keys: SpanMut<K>,
+    values: Option<SpanMut<V>>,
+) -> Result<()> {
     let len = keys.len();
     let mut spare_keys = queue.scratch::<K>(len)?;
     let mut spare_values = match values {
@@ -66,7 +70,9 @@ fn run<K: Scalar, V: Element>(queue: &Queue, mut keys: SpanMut<K>, values: Optio
     };
     let spare = Columns {
         keys: spare_keys.span_mut(),
-        values: spare_values.as_mut().map_or_else(|| none(), |values| values.span_mut()),
+        values: spare_values
+            .as_mut()
+            .map_or_else(|| none(), |values| values.span_mut()),
     };
     if queue.is_cpu() {
         host::sort(queue, data, spare)

@@ -95,7 +95,10 @@ impl<K: Scalar, V: Element> Pairs<K, V> {
         }
         use std::slice::from_raw_parts_mut as slice;
         assert!(range.end <= self.len / 2);
-        let (back, len) = (self.part(self.len - range.end..self.len - range.start), range.len());
+        let (back, len) = (
+            self.part(self.len - range.end..self.len - range.start),
+            range.len(),
+        );
         let front = self.part(range);
         // SAFETY: the two parts lie in different halves.
         unsafe {
@@ -118,7 +121,8 @@ impl<K: Scalar, V: Element> Pairs<K, V> {
     #[inline(always)]
     pub(super) fn find_step<const DESCENT: bool>(self, mut from: usize) -> Option<usize> {
         let keys = self.keys();
-        let is_step = |keys: &[K], at: usize| (ordered(keys[at + 1]) < ordered(keys[at])) == DESCENT;
+        let is_step =
+            |keys: &[K], at: usize| (ordered(keys[at + 1]) < ordered(keys[at])) == DESCENT;
         while let Some(batch) = keys.get(from..)?.first_chunk::<{ BATCH + 1 }>() {
             let mut steps = 0u32;
             for at in 0..BATCH {

@@ -113,10 +113,14 @@ pub(super) fn split<K: Scalar, V: Element>(
     assert!(source.len == target.len && digit.width <= WIDEST);
     let parts = table.len() / MOST_DIGITS;
     let each = source.len.div_ceil(parts);
-    let share = move |part: usize| source.part((part * each).min(source.len)..((part + 1) * each).min(source.len));
+    let share = move |part: usize| {
+        source.part((part * each).min(source.len)..((part + 1) * each).min(source.len))
+    };
     let rows = Shared(table.as_mut_ptr());
     // SAFETY: each part asks for its own row, and lets go of it before it is asked for again.
-    let row = move |part: usize| unsafe { std::slice::from_raw_parts_mut(rows.at(part * MOST_DIGITS), digit.values()) };
+    let row = move |part: usize| unsafe {
+        std::slice::from_raw_parts_mut(rows.at(part * MOST_DIGITS), digit.values())
+    };
     cpu::for_each_part(
         parts,
         #[inline(always)]

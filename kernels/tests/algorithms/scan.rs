@@ -4,7 +4,9 @@ use alpaka::{ErrorKind, Result};
 use alpaka_kernels::prelude::*;
 use alpaka_testkit::{assert_error, conformance};
 
-use crate::support::{LONG, Random, assert_same, bits, for_all_lengths, signed_unit, under_every_setting};
+use crate::support::{
+    LONG, Random, assert_same, bits, for_all_lengths, signed_unit, under_every_setting,
+};
 
 /// Multiplies 2×2 matrices, or composes maps `x -> a * x + b` that are packed into one number.
 #[derive(Clone, Copy, Element)]
@@ -60,8 +62,13 @@ where
     let mut expected = running(op, op.identity(), input);
     expected.push(initial);
     assert_same(&queue.download(&output)?, &expected[1..]);
-    Scan::exclusive(op).initial(initial).run(queue, &on_device, &mut output)?;
-    assert_same(&queue.download(&output)?[..len], &running(op, initial, input)[..len]);
+    Scan::exclusive(op)
+        .initial(initial)
+        .run(queue, &on_device, &mut output)?;
+    assert_same(
+        &queue.download(&output)?[..len],
+        &running(op, initial, input)[..len],
+    );
     Ok(())
 }
 
@@ -75,10 +82,21 @@ fn exact_operators_match_a_loop(queue: &Queue) {
 fn operands_keep_their_order(queue: &Queue) -> Result<()> {
     let check = |len, random: &mut Random| {
         // Odd determinants and odd factors, so that the products never collapse to zero.
-        let matrix = |bits: u64| [bits | 1, bits >> 16 << 1, bits >> 32, bits >> 48 | 1].map(|x| x as u16);
+        let matrix =
+            |bits: u64| [bits | 1, bits >> 16 << 1, bits >> 32, bits >> 48 | 1].map(|x| x as u16);
         check_exact(queue, Compose, [1, 2, 3, 5], &random.values(len, matrix))?;
-        check_exact(queue, Compose, 0x3_0005, &random.values(len, |bits| bits as u32 | 1 << 16))?;
-        check_exact(queue, Compose, 0x3_0000_0005, &random.values(len, |bits| bits | 1 << 32))
+        check_exact(
+            queue,
+            Compose,
+            0x3_0005,
+            &random.values(len, |bits| bits as u32 | 1 << 16),
+        )?;
+        check_exact(
+            queue,
+            Compose,
+            0x3_0000_0005,
+            &random.values(len, |bits| bits | 1 << 32),
+        )
     };
     for len in [0, 1, 7, 33, 300, 4097, 3 * 4096] {
         check(len, &mut Random::new(1))?;
@@ -93,7 +111,8 @@ fn documented_sums<A: Number>(initial: A, input: &[A]) -> [Vec<A>; 2] {
             let (low, high) = values.split_at_mut(values.len() / 2);
             halves(low);
             halves(high);
-            high.iter_mut().for_each(|value| *value = low[low.len() - 1] + *value);
+            high.iter_mut()
+                .for_each(|value| *value = low[low.len() - 1] + *value);
         }
     }
     fn subtree<A: Number>(prefix: A, values: &mut [A], sums: &mut [Vec<A>; 2]) -> A {
@@ -125,7 +144,8 @@ fn check_bits<T: Float>(queue: &Queue, initial: f64, input: &[T]) -> Result<()> 
         // One element in, so that nothing is aligned.
         let mut data = queue.zeros(input.len() + 1)?;
         queue.copy(input, data.slice_mut(1..)?)?;
-        scan.initial(initial).in_place(queue, data.slice_mut(1..)?)?;
+        scan.initial(initial)
+            .in_place(queue, data.slice_mut(1..)?)?;
         let expected: Vec<T> = sums.into_iter().map(T::narrow).collect();
         assert_same(&bits(&queue.download(&data)?[1..]), &bits(&expected));
     }
@@ -134,7 +154,11 @@ fn check_bits<T: Float>(queue: &Queue, initial: f64, input: &[T]) -> Result<()> 
 
 fn floats_have_the_documented_bits_in_place(queue: &Queue) -> Result<()> {
     for_all_lengths(queue, |len, random| {
-        check_bits(queue, 0.1, &random.values(len, |bits| signed_unit(bits) as f32))
+        check_bits(
+            queue,
+            0.1,
+            &random.values(len, |bits| signed_unit(bits) as f32),
+        )
     });
     let long = Random::new(3).values(LONG, signed_unit);
     let singles: Vec<f32> = long.iter().map(|value| *value as f32).collect();
@@ -188,9 +212,17 @@ fn bad_input_is_an_error_and_the_queue_goes_on(queue: &Queue) -> Result<()> {
     values[9001] = 13;
     let (input, mut output) = (queue.upload(&values)?, queue.zeros(LONG)?);
     let outcome = inclusive_scan(queue, &input, output.slice_mut(..12)?, Picky);
-    assert_error(outcome, ErrorKind::InvalidInput, &["too short", "12", "70003"]);
+    assert_error(
+        outcome,
+        ErrorKind::InvalidInput,
+        &["too short", "12", "70003"],
+    );
     let outcome = inclusive_scan(queue, &input, &mut output, Picky);
-    assert_error(outcome.and_then(|()| queue.wait()), ErrorKind::Kernel, &["13 is unlucky"]);
+    assert_error(
+        outcome.and_then(|()| queue.wait()),
+        ErrorKind::Kernel,
+        &["13 is unlucky"],
+    );
     check_exact(queue, Picky, 0, &[2; 9000])
 }
 

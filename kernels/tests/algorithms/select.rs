@@ -23,10 +23,16 @@ fn check<T: Scalar + Debug>(queue: &Queue, values: &[T], limit: T) -> Result<()>
     let (kept, others): (Vec<T>, Vec<T>) = values.iter().partition(|value| **value < limit);
     let (input, guard) = (queue.upload(values)?, vec![T::ONE; 9]);
     let mut output = queue.upload(&vec![T::ONE; kept.len() + guard.len()])?;
-    assert_eq!(compact(queue, &input, &mut output, Below(limit))?, kept.len());
+    assert_eq!(
+        compact(queue, &input, &mut output, Below(limit))?,
+        kept.len()
+    );
     assert_same(&queue.download(&output)?, &[&kept[..], &guard].concat());
     let mut output = queue.upload(&vec![T::ONE; values.len() + guard.len()])?;
-    assert_eq!(partition(queue, &input, &mut output, Below(limit))?, kept.len());
+    assert_eq!(
+        partition(queue, &input, &mut output, Below(limit))?,
+        kept.len()
+    );
     assert_same(&queue.download(&output)?, &[kept, others, guard].concat());
     Ok(())
 }
@@ -52,8 +58,18 @@ fn flags_pick_structs_and_the_count_stays_on_the_device(queue: &Queue) {
         let flags = random.values(len, |bits| bits % 3 == 0);
         let (mut output, mut count) = (queue.zeros(len)?, DeviceScalar::new(queue, 99)?);
         let (input, keys) = (queue.upload(&pairs)?, queue.upload(&flags)?);
-        compact_by_into(queue, &input, &keys, &mut output, &mut count, closure!(|flag: bool| flag))?;
-        let expected: Vec<_> = (0..len).filter(|at| flags[*at]).map(|at| pairs[at]).collect();
+        compact_by_into(
+            queue,
+            &input,
+            &keys,
+            &mut output,
+            &mut count,
+            closure!(|flag: bool| flag),
+        )?;
+        let expected: Vec<_> = (0..len)
+            .filter(|at| flags[*at])
+            .map(|at| pairs[at])
+            .collect();
         assert_same(&queue.download(&output)?[..count.get(queue)?], &expected);
         Ok(())
     });
@@ -69,7 +85,11 @@ fn bad_input_names_its_numbers(queue: &Queue) -> Result<()> {
         assert_error(outcome, ErrorKind::InvalidInput, &numbers);
         assert_same(&queue.download(&output)?[41..], &vec![7; len - 41]);
         let outcome = compact_by(queue, &input, input.slice(..8)?, &mut output, Below(1));
-        assert_error(outcome, ErrorKind::InvalidInput, &["8 keys", &format!("{len} elements")]);
+        assert_error(
+            outcome,
+            ErrorKind::InvalidInput,
+            &["8 keys", &format!("{len} elements")],
+        );
         let outcome = compact_into(queue, &input, &mut output, &mut queue.zeros(0)?, Below(1));
         assert_error(outcome, ErrorKind::InvalidInput, &["count", "has 0 "]);
         assert_eq!(compact(queue, &input, &mut output, Below(1))?, len);

@@ -23,7 +23,12 @@ fn gather_follows_a_permutation(queue: &Queue) {
         let mut order: Vec<i32> = (0..len as i32).collect();
         order.sort_by_key(|at| input[*at as usize]);
         let mut output = queue.zeros(len + 1)?;
-        gather(queue, &queue.upload(&input)?, &queue.upload(&order)?, &mut output)?;
+        gather(
+            queue,
+            &queue.upload(&input)?,
+            &queue.upload(&order)?,
+            &mut output,
+        )?;
         let mut expected = input;
         expected.sort_unstable();
         expected.push(0);
@@ -39,13 +44,34 @@ fn gather_names_bad_input(queue: &Queue) -> Result<()> {
         indices[at] = bad;
         let outcome = gather(queue, &input, &queue.upload(&indices)?, &mut output);
         let parts = [&*format!("index {bad} "), "700 elements"];
-        assert_error(outcome.and_then(|()| queue.wait()), ErrorKind::Kernel, &parts);
+        assert_error(
+            outcome.and_then(|()| queue.wait()),
+            ErrorKind::Kernel,
+            &parts,
+        );
     }
     let outcome = gather(queue, &input, &queue.zeros::<i32>(901)?, &mut output);
-    assert_error(outcome, ErrorKind::InvalidInput, &["too short", "900", "901"]);
-    let outcome = gather(queue, input.slice(..0)?, &queue.zeros::<i32>(40)?, &mut output);
-    assert_error(outcome.and_then(|()| queue.wait()), ErrorKind::Kernel, &["index 0 ", " 0 elements"]);
+    assert_error(
+        outcome,
+        ErrorKind::InvalidInput,
+        &["too short", "900", "901"],
+    );
+    let outcome = gather(
+        queue,
+        input.slice(..0)?,
+        &queue.zeros::<i32>(40)?,
+        &mut output,
+    );
+    assert_error(
+        outcome.and_then(|()| queue.wait()),
+        ErrorKind::Kernel,
+        &["index 0 ", " 0 elements"],
+    );
     Ok(())
 }
 
-conformance!(iota_counts_and_wraps, gather_follows_a_permutation, gather_names_bad_input);
+conformance!(
+    iota_counts_and_wraps,
+    gather_follows_a_permutation,
+    gather_names_bad_input
+);

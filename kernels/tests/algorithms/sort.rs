@@ -4,7 +4,9 @@ use alpaka::{ErrorKind, Result};
 use alpaka_kernels::prelude::*;
 use alpaka_testkit::{assert_error, conformance};
 
-use crate::support::{LONG, Random, assert_same, bits, for_all_lengths, signed_unit, under_every_setting};
+use crate::support::{
+    LONG, Random, assert_same, bits, for_all_lengths, signed_unit, under_every_setting,
+};
 
 fn check_keys<K: Scalar>(queue: &Queue, keys: &[K], order: fn(&K, &K) -> Ordering) -> Result<()> {
     let (mut data, mut expected) = (queue.upload(keys)?, keys.to_vec());
@@ -22,20 +24,36 @@ fn check_pairs<K: Scalar>(queue: &Queue, keys: &[K], order: fn(&K, &K) -> Orderi
     let key = |value: &(u32, u8)| keys[value.0 as usize];
     expected.sort_by(|a, b| order(&key(a), &key(b)));
     assert_same(&queue.download(&values)?, &expected);
-    assert_same(&bits(&queue.download(&data)?), &bits(&expected.iter().map(key).collect::<Vec<_>>()));
+    assert_same(
+        &bits(&queue.download(&data)?),
+        &bits(&expected.iter().map(key).collect::<Vec<_>>()),
+    );
     Ok(())
 }
 
 fn keys_of_every_length(queue: &Queue) {
-    for_all_lengths(queue, |len, random| check_keys(queue, &random.any_bits(len), u32::cmp));
+    for_all_lengths(queue, |len, random| {
+        check_keys(queue, &random.any_bits(len), u32::cmp)
+    });
 }
 
 fn pairs_of_every_length_are_stable(queue: &Queue) {
-    for_all_lengths(queue, |len, random| check_pairs(queue, &random.any_bits(len), i8::cmp));
+    for_all_lengths(queue, |len, random| {
+        check_pairs(queue, &random.any_bits(len), i8::cmp)
+    });
 }
 
 fn floats_take_the_total_order(queue: &Queue) -> Result<()> {
-    let special = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e-40, -1e-310];
+    let special = [
+        0.0,
+        -0.0,
+        f64::NAN,
+        -f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        1e-40,
+        -1e-310,
+    ];
     let mut random = Random::new(7);
     let mut values = random.values(4000, signed_unit);
     values.extend(special.repeat(30));
@@ -57,7 +75,13 @@ fn awkward_keys(len: usize) -> Vec<Vec<i64>> {
         random.values(len, |bits| (bits & 0xf000_0300_0000_00ff) as i64),
         random.values(len, |bits| bits as i64 >> (bits % 64)),
         random.values(len, |bits| (bits % 3) as i64 - 1),
-        random.values(len, |bits| if bits % 999 == 0 { i64::MIN } else { (bits >> 44) as i64 }),
+        random.values(len, |bits| {
+            if bits % 999 == 0 {
+                i64::MIN
+            } else {
+                (bits >> 44) as i64
+            }
+        }),
         vec![-5; len],
         ascending.iter().map(|key| -key).collect(),
         ascending.iter().map(|key| -key / 7).collect(),
@@ -67,7 +91,11 @@ fn awkward_keys(len: usize) -> Vec<Vec<i64>> {
 }
 
 fn awkward_keys_are_stable(queue: &Queue) -> Result<()> {
-    let lengths: &[usize] = if queue.is_cpu() { &[20, 100, 3700, LONG] } else { &[3700] };
+    let lengths: &[usize] = if queue.is_cpu() {
+        &[20, 100, 3700, LONG]
+    } else {
+        &[3700]
+    };
     let mut inputs = lengths.iter().flat_map(|len| awkward_keys(*len));
     inputs.try_for_each(|keys| check_pairs(queue, &keys, i64::cmp))
 }

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use alpaka::Result;
 use alpaka::cpu::{self, SimdLevel};
 use alpaka::prelude::*;
-use alpaka::Result;
 use proptest::prelude::any;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -13,7 +13,21 @@ pub const LONG: usize = 70_003;
 
 /// 0, 1, and one either side of each vector, word, warp, block and tile.
 pub fn boundaries(queue: &Queue) -> Vec<usize> {
-    let mut edges = vec![1, 4, 8, 16, 24, 32, 64, 256, 512, 2048, 3584, 4096, 2 * 4096];
+    let mut edges = vec![
+        1,
+        4,
+        8,
+        16,
+        24,
+        32,
+        64,
+        256,
+        512,
+        2048,
+        3584,
+        4096,
+        2 * 4096,
+    ];
     if queue.is_cpu() {
         edges.extend([128, 1024, 24 << 10, 32 << 10, 48 << 10]);
     }
@@ -28,7 +42,9 @@ pub fn for_all_lengths(queue: &Queue, property: impl Fn(usize, &mut Random) -> R
         println!("length {len}, seed {seed}");
         property(len, &mut Random::new(seed)).expect("the algorithm failed");
     };
-    boundaries(queue).into_iter().for_each(|len| check(len, len as u64));
+    boundaries(queue)
+        .into_iter()
+        .for_each(|len| check(len, len as u64));
     let config = Config {
         cases: 6,
         max_shrink_iters: 64,
@@ -96,6 +112,11 @@ pub fn bits<T: Scalar>(values: &[T]) -> Vec<T::Bits> {
 pub fn assert_same<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T]) {
     assert_eq!(found.len(), expected.len());
     if let Some(at) = found.iter().zip(expected).position(|(a, b)| a != b) {
-        panic!("element {at} of {} is {:?}, not {:?}", found.len(), found[at], expected[at]);
+        panic!(
+            "element {at} of {} is {:?}, not {:?}",
+            found.len(),
+            found[at],
+            expected[at]
+        );
     }
 }
