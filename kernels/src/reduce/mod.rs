@@ -3,3 +3,5 @@
 mod whole;
 
 pub use whole::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into};
+
+pub(crate) use whole::fetched;

@@ -127,7 +127,7 @@ where
 
 /// Gives `write` a place for one value on the queue's device, and returns what it wrote there.
 #[inline(always)]
-pub(super) fn fetched<R: Element>(
+pub(crate) fn fetched<R: Element>(
     queue: &Queue,
     write: impl FnOnce(SpanMut<'_, R>) -> Result<()>,
 ) -> Result<R> {

@@ -11,6 +11,7 @@ use alpaka::{
 };
 
 use crate::output::fitted;
+use crate::reduce::fetched;
 
 /// Copies the elements for which `keep` holds to the start of `output`, waits, and returns their number.
 ///
@@ -56,7 +57,7 @@ pub fn compact_by<'a, T: Element, K: Element>(
     keep: impl Function<K, Output = bool>,
 ) -> Result<usize> {
     let (input, keys, output) = (input.into(), keys.into(), output.into());
-    counted(queue, |count| {
+    fetched(queue, |count| {
         compact_by_into(queue, input, keys, output, count, keep)
     })
 }
@@ -102,7 +103,7 @@ pub fn partition<'a, T: Element>(
     first: impl Function<T, Output = bool>,
 ) -> Result<usize> {
     let (input, output) = (input.into(), output.into());
-    counted(queue, |count| {
+    fetched(queue, |count| {
         partition_into(queue, input, output, count, first)
     })
 }
@@ -123,20 +124,6 @@ pub fn partition_into<'a, T: Element>(
     }
     queue.launch(count_kept::<T, _>(input, &mut count, first))?;
     queue.launch(select::<T, T, _, true>(input, input, output, count, first))
-}
-
-/// Runs `work` with room for a count, and waits for it.
-#[inline]
-fn counted(queue: &Queue, work: impl FnOnce(SpanMut<usize>) -> Result<()>) -> Result<usize> {
-    let mut count = [0];
-    if queue.is_cpu() {
-        work((&mut count).into())?;
-    } else {
-        let mut scratch = queue.scratch(1)?;
-        work(scratch.span_mut())?;
-        queue.copy(&scratch, &mut count)?;
-    }
-    Ok(count[0])
 }
 
 #[kernel(unsafe)]
