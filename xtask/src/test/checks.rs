@@ -39,7 +39,7 @@ impl Checks<'_> {
     }
 
     pub fn clippy(&self) -> Result<()> {
-        run(&mut self.cargo("clippy --workspace --all-targets --all-features -- -D warnings"))
+        run(&mut self.cargo("clippy --keep-going --workspace --all-targets --all-features -- -D warnings"))
     }
 
     pub fn docs(&self) -> Result<()> {

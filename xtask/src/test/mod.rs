@@ -65,7 +65,7 @@ impl Test {
             steps.run("format", || run(&mut cargo("fmt --all --check")));
             steps.run("clippy, no features", || {
                 run(&mut cargo(
-                    "clippy --workspace --all-targets -- -D warnings",
+                    "clippy --keep-going --workspace --all-targets -- -D warnings",
                 ))
             });
             steps.wait_for("system packages", packages)?;
