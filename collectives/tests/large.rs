@@ -22,6 +22,10 @@ fn check(world: &Communicator) -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(
+    debug_assertions,
+    ignore = "needs an optimised build: `cargo test --release --test large`"
+)]
 fn counts_beyond_two_to_the_thirty_first() -> Result<()> {
     let mut options = Options::default();
     if std::env::var_os("ALPAKA_TEST_JOB").is_some() {

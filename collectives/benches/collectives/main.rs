@@ -48,7 +48,9 @@ fn allreduce(suite: &mut Suite) -> Result<()> {
     let contest = Contest::new("allreduce", &sizes, modes);
     // As many runs as each peer has, with its two settings of `malloc`.
     let (mpi, runs) = (Mpi::of_build()?, if suite.quick() { 1 } else { 2 });
-    let mut programs: Vec<_> = (0..runs).map(|_| contest.ours(&mpi, 2, &["allocated"])).collect();
+    let mut programs: Vec<_> = (0..runs)
+        .map(|_| contest.ours(&mpi, 2, &["allocated"]))
+        .collect();
     programs.extend(suite.mpi_peers(&contest::peer(), 2, &contest.arguments())?);
     programs.extend(suite.oneccl_peer(&contest::peer(), 2, &contest.arguments())?);
     let timings = suite.programs(programs)?;

@@ -180,12 +180,22 @@ impl Network<'_> {
         while data.is_some() || room.is_some() {
             let piece = |bytes: Bytes| (peer, bytes.window(0, PIECE));
             let received = self.exchange(data.map(piece), room.map(piece))?;
-            data = data.filter(|data| data.len() >= PIECE).map(|data| data.skip(PIECE));
-            room = room.filter(|_| received == PIECE).map(|room| room.skip(PIECE));
+            data = data
+                .filter(|data| data.len() >= PIECE)
+                .map(|data| data.skip(PIECE));
+            room = room
+                .filter(|_| received == PIECE)
+                .map(|room| room.skip(PIECE));
             len += received;
         }
-        let space = space.or(packet.map(|packet| packet.space)).expect("one or the other");
-        Ok(Packet { header: space.read(), space, len: len.saturating_sub(PAYLOAD) })
+        let space = space
+            .or(packet.map(|packet| packet.space))
+            .expect("one or the other");
+        Ok(Packet {
+            header: space.read(),
+            space,
+            len: len.saturating_sub(PAYLOAD),
+        })
     }
 
     /// Copies this rank's part of the whole payload to where it is wanted.

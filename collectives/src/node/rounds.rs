@@ -108,7 +108,10 @@ impl<'a> Rounds<'a> {
     /// What the rank at `place` published in the last round.
     #[inline(always)]
     pub fn incoming(&self, place: usize) -> Bytes {
-        self.node.slot(place, self.memory.round).1.skip(self.payload)
+        self.node
+            .slot(place, self.memory.round)
+            .1
+            .skip(self.payload)
     }
 
     /// How much of a message of `len` bytes to pass in one round, if it goes one way. The reader
@@ -118,7 +121,9 @@ impl<'a> Rounds<'a> {
         if self.link.crowded {
             SLOT_CAPACITY
         } else {
-            (len / 8).next_multiple_of(4096).clamp(2 * stores::LONG, 64 << 10)
+            (len / 8)
+                .next_multiple_of(4096)
+                .clamp(2 * stores::LONG, 64 << 10)
         }
     }
 
@@ -126,7 +131,11 @@ impl<'a> Rounds<'a> {
     #[inline]
     pub fn fill_alone(&mut self, data: Bytes) {
         let slot = self.outgoing();
-        if self.link.crowded { slot.copy_from(data) } else { self.memory.stores.fill(slot, data) }
+        if self.link.crowded {
+            slot.copy_from(data)
+        } else {
+            self.memory.stores.fill(slot, data)
+        }
     }
 
     /// Has the start of the next payload from `place` travel with its flag, rather than after it.

@@ -32,11 +32,20 @@ pub(crate) struct Stores {
 impl Stores {
     #[inline]
     pub fn fill(&mut self, slot: Bytes, data: Bytes) {
-        let copy = |streams| if streams { slot.stream_from(data) } else { slot.pull_from(data) };
+        let copy = |streams| {
+            if streams {
+                slot.stream_from(data)
+            } else {
+                slot.pull_from(data)
+            }
+        };
         if data.len() < LONG {
             return slot.copy_from(data);
         }
-        let (kind, fill) = (usize::from(self.fills) / TRIAL, usize::from(self.fills) % TRIAL);
+        let (kind, fill) = (
+            usize::from(self.fills) / TRIAL,
+            usize::from(self.fills) % TRIAL,
+        );
         self.fills = (self.fills + 1) % PERIOD;
         if kind > 1 {
             return copy(self.streams);

@@ -39,7 +39,8 @@ impl Checks<'_> {
     }
 
     pub fn clippy(&self) -> Result<()> {
-        run(&mut self.cargo("clippy --keep-going --workspace --all-targets --all-features -- -D warnings"))
+        run(&mut self
+            .cargo("clippy --keep-going --workspace --all-targets --all-features -- -D warnings"))
     }
 
     pub fn docs(&self) -> Result<()> {
@@ -126,32 +127,27 @@ impl Checks<'_> {
 
     /// Each `tests/large.rs`, whose inputs would take a debug build too long.
     pub fn large_tests(&self) -> Result<()> {
-        let packages: Vec<&str> = self
+        let mut test = self.cargo("test --release --no-fail-fast --test large");
+        for (package, _) in self
             .workspace
             .targets("test")
             .filter(|(_, test)| test.name == "large")
-            .map(|(package, _)| package.name.as_str())
-            .collect();
-        if packages.is_empty() {
-            return Ok(());
+        {
+            test.args(["--package", &package.name]);
         }
-        let mut test = self.cargo("test --release --no-fail-fast --test large");
-        run(test.args(packages.iter().flat_map(|package| ["--package", package])))
+        run(test.args(self.mpi.map(|_| "--features=alpaka-collectives/mpi")))
     }
 
-    /// The tests of the crates that use MPI, on another one.
+    /// The tests that start MPI jobs, on another MPI.
     pub fn mpi_tests(&self, mpi: &Mpi) -> Result<()> {
-        let mut test = Checks {
+        let checks = Checks {
             mpi: Some(mpi),
             ..*self
-        }
-        .cargo("test --no-fail-fast --tests --features mpi");
-        let packages = self
-            .workspace
-            .packages
-            .iter()
-            .filter(|package| package.features.contains_key("mpi"));
-        run(test.args(packages.flat_map(|package| ["--package", &package.name])))
+        };
+        let test = "test --no-fail-fast --package alpaka-collectives --package alpaka-preload --features mpi";
+        let outcomes = ["--examples --test preload", "--test collectives mpi::"]
+            .map(|which| run(&mut checks.cargo(&format!("{test} {which}"))));
+        outcomes.into_iter().collect()
     }
 }
 

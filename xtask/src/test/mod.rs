@@ -37,6 +37,7 @@ const EVERYTHING: &[Need] = &[
     Need::Pip,
     Need::Command("git", "git"),
     Need::Command("ip", "iproute2"),
+    Need::Command("kill", "procps"),
     Need::Command("ocloc", "intel-opencl-icd"),
 ];
 
