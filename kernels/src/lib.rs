@@ -7,6 +7,8 @@ mod reduce;
 
 pub use combine::{CombineTree, Combiner, Join, combine, combine_into};
 pub use map::{Inputs, map};
+pub use reduce::{MeanVariance, mean_variance, mean_variance_into, min_max_sum, min_max_sum_into};
+pub use reduce::{arg_max, arg_max_into, arg_min, arg_min_into, reduce_axis, reduce_segments};
 pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into};
 
 mod chain;

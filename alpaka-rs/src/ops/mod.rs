@@ -2,10 +2,13 @@
 //!
 //! Integer sums and products wrap in every build. [`Min`] and [`Max`] propagate NaN and order −0
 //! below +0. A pair that makes no sense, such as [`BitAnd`] on floats, does not compile.
+//!
+//! A tuple of operators is an operator on tuples, so `(Min, Max)` finds both in one pass.
 
 mod arithmetic;
 mod extremes;
 mod logic;
+mod tuples;
 
 pub use arithmetic::{Mean, Product, Sum};
 pub use extremes::{Loc, Max, MaxLoc, Min, MinLoc};

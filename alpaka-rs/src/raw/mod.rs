@@ -26,3 +26,5 @@ pub use grid::*;
 pub use loops::*;
 pub use memory::*;
 pub use warp::*;
+
+pub use crate::lang::reduce::{Order, fold_block, fold_short, fold_warp, is_short};

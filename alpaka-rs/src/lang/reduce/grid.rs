@@ -41,10 +41,9 @@ unsafe fn unit_total<A: Element, O: Operator<A>>(
     }
 }
 
-/// Combines `value(0)` to `value(len - 1)` in a block. All its threads call this with one `len`, and get the
-/// total. `value` loads elements of at least `smallest` bytes, a constant.
+/// As [`fold_warp`](super::fold_warp), for all threads of a block. It holds barriers.
 #[device(unsafe)]
-pub(crate) unsafe fn fold_block<A: Element, O: Operator<A>>(
+pub unsafe fn fold_block<A: Element, O: Operator<A>>(
     op: O,
     len: usize,
     smallest: usize,
@@ -54,31 +53,40 @@ pub(crate) unsafe fn fold_block<A: Element, O: Operator<A>>(
         let _ = smallest;
         super::fold_serial(op, len, value)
     } else {
-        let team = Team::new::<A, O>(smallest);
-        let (totals, pending) = (raw::shared::<A>(WARPS + 1), raw::shared::<A>(LEVELS));
-        let (unit, result) = (team.warp_len() * WARPS, totals.add(WARPS));
-        let units = len.div_ceil(unit).max(1);
-        for done in 0..units {
-            let total = unit_total(op, team, totals, (done * unit, len), &value);
-            if raw::thread() == 0 {
-                // What a failed operator leaves out must still be a value.
-                result.write(total);
-                pending.add(done.trailing_ones() as usize).write(total);
-                raw::guard(|| pair_up(op, pending, done, 0, total));
-            }
-        }
-        if raw::thread() == 0 {
-            raw::guard(|| result.write(paired_total(op, pending, units)));
-        }
-        raw::barrier();
-        result.read()
+        // SAFETY: the caller's promise.
+        unsafe { block_total(op, Team::new::<A, O>(smallest), len, &value) }
     }
+}
+
+#[device(unsafe faces)]
+unsafe fn block_total<A: Element, O: Operator<A>>(
+    op: O,
+    team: Team,
+    len: usize,
+    value: &impl Fn(usize) -> A,
+) -> A {
+    let (totals, pending) = (raw::shared::<A>(WARPS + 1), raw::shared::<A>(LEVELS));
+    let (unit, result) = (team.warp_len() * WARPS, totals.add(WARPS));
+    let units = len.div_ceil(unit).max(1);
+    for done in 0..units {
+        let total = unit_total(op, team, totals, (done * unit, len), value);
+        if raw::thread() == 0 {
+            // What a failed operator leaves out must still be a value.
+            result.write(total);
+            pending.add(done.trailing_ones() as usize).write(total);
+            raw::guard(|| pair_up(op, pending, done, 0, total));
+        }
+    }
+    if (raw::thread() == 0) & (units > 1) {
+        raw::guard(|| result.write(paired_total(op, pending, units)));
+    }
+    raw::barrier();
+    result.read()
 }
 
 /// Combines `value(0)` to `value(len - 1)` in one launch, and gives the total to `done` on one thread.
 ///
-/// Each block leaves its unit's total in scratch memory and takes a ticket. The last of a group pairs the
-/// group's totals, and goes on in the same way one level up.
+/// Each block leaves its unit's total in scratch memory and takes a ticket. The last pairs the totals.
 #[device(unsafe faces)]
 pub(super) unsafe fn fold_grid<A: Element, O: Operator<A>>(
     acc: &Acc,
@@ -88,31 +96,25 @@ pub(super) unsafe fn fold_grid<A: Element, O: Operator<A>>(
     value: impl Fn(usize) -> A + Sync,
     done: impl Fn(A) + Sync,
 ) {
-    let (team, pairing) = (Team::new::<A, O>(smallest), Team::pairing::<A>());
-    let (unit, group_len) = (team.warp_len() * WARPS, pairing.warp_len() * WARPS);
+    let team = Team::new::<A, O>(smallest);
+    let unit = team.warp_len() * WARPS;
     let units = len.div_ceil(unit).max(1);
-    let groups = 2 * (units / group_len) + LEVELS;
     let memory = Memory {
-        partials: raw::scratch::<A>(units + groups),
-        tickets: raw::zeroed_scratch::<u32>(groups),
+        partials: raw::scratch::<A>(units),
+        tickets: raw::zeroed_scratch::<u64>(1),
         totals: raw::shared::<A>(WARPS),
         is_last: raw::shared::<u32>(1),
     };
     raw::for_each_block(acc, units, WARPS * raw::warp_size(), |block| {
         let memory = &memory;
         let mut total = unit_total(op, team, memory.totals, (block * unit, len), &value);
-        let (mut at, mut count, mut level) = (block, units, 0);
-        while count > 1 {
-            let group = at / group_len;
-            let members = (count - group * group_len).min(group_len);
+        if units > 1 {
             if raw::thread() == 0 {
-                memory.partials.add(level + at).write(total);
+                memory.partials.add(block).write(total);
                 raw::fence_device();
-                let ticket = memory.tickets.add(level + count + group - units);
-                let before: u32 = intrinsic!(atomic_add::<u32>(ticket, 1u32));
-                let is_last = before as usize + 1 == members;
+                let is_last = raw::atomic_add(memory.tickets, 1) as usize + 1 == units;
                 if is_last {
-                    ticket.write(0);
+                    raw::atomic_store(memory.tickets, 0);
                 }
                 memory.is_last.write(is_last as u32);
             }
@@ -121,10 +123,8 @@ pub(super) unsafe fn fold_grid<A: Element, O: Operator<A>>(
                 return;
             }
             raw::fence_device();
-            let first = memory.partials.add(level + group * group_len);
-            let partial = |index: usize| first.add(index).read();
-            total = unit_total(op, pairing, memory.totals, (0, members), &partial);
-            (at, level, count) = (group, level + count, count.div_ceil(group_len));
+            let partial = |index: usize| *raw::element(memory.partials, index, units);
+            total = block_total(op, Team::pairing::<A>(), units, &partial);
         }
         if raw::thread() == 0 {
             raw::guard(|| done(total));
@@ -134,10 +134,10 @@ pub(super) unsafe fn fold_grid<A: Element, O: Operator<A>>(
 
 /// What [`fold_grid`] works in.
 struct Memory<A> {
-    /// The totals of each level, one level after the other.
+    /// Each unit's total.
     partials: *mut A,
-    /// How many members of each group have arrived, in the order of the groups' own totals.
-    tickets: *mut u32,
+    /// How many units are done.
+    tickets: *mut u64,
     totals: *mut A,
     is_last: *mut u32,
 }

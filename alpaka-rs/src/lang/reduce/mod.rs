@@ -5,13 +5,15 @@ mod grid;
 mod host;
 mod lanes;
 mod order;
+mod short;
 #[allow(dead_code, reason = "the host runs no device arm")]
 mod warp;
 
-#[allow(unused_imports, reason = "device arms name them only in faces")]
-pub(crate) use {grid::fold_block, host::fold_serial, warp::fold_warp};
-
-pub(crate) use order::Order;
+pub use grid::fold_block;
+pub(crate) use host::fold_serial;
+pub use order::Order;
+pub use short::{fold_short, is_short};
+pub use warp::fold_warp;
 
 use super::acc::position_count;
 use super::index::{row_start, with};

@@ -22,8 +22,11 @@ pub(super) const fn fitting(bytes: usize, size: usize) -> usize {
     }
 }
 
-/// The sizes of the order for accumulators of this type.
-pub(crate) trait Order: Element {
+/// The sizes of the fixed order of reductions, for accumulators of this type.
+///
+/// Pieces of one length, which is a power of two and at least a tile, can be reduced apart. Their totals are
+/// then paired, as by an operator that is not commutative.
+pub trait Order: Element {
     /// The lanes in a row.
     const LANES: usize = fitting(ROW_BYTES, size_of::<Self>());
     /// The values in a tile.

@@ -182,10 +182,28 @@ pub(super) unsafe fn pair_lanes<A: Element, O: Operator<A>>(
     }
 }
 
-/// Combines `value(0)` to `value(len - 1)` in a warp. All its lanes call this with one `len`, and get the total.
-/// `value` loads elements of at least `smallest` bytes, a constant.
+/// Combines `value(0)` to `value(len - 1)` in the fixed order, in a warp. All its lanes call this with one `len`,
+/// and get the total, which is not yet [finished](Operator::finish).
+///
+/// `value` and `op` may fail. `value` loads elements of at least `smallest` bytes, a constant.
+#[device(unsafe)]
+pub unsafe fn fold_warp<A: Element, O: Operator<A>>(
+    op: O,
+    len: usize,
+    smallest: usize,
+    value: impl Fn(usize) -> A,
+) -> A {
+    if on_host!() {
+        let _ = smallest;
+        super::fold_serial(op, len, value)
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { fold_steps(op, len, smallest, value) }
+    }
+}
+
 #[device]
-pub(crate) unsafe fn fold_warp<A: Element, O: Operator<A>>(
+unsafe fn fold_steps<A: Element, O: Operator<A>>(
     op: O,
     len: usize,
     smallest: usize,
