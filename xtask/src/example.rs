@@ -58,6 +58,11 @@ impl Run {
                 .iter()
                 .flat_map(|feature| ["--features", feature]),
         );
+        if package.features.contains_key("compression")
+            && std::env::var_os("ALPAKA_COMPRESSION").is_some()
+        {
+            build.args(["--features", "compression"]);
+        }
         let mpi = has_ranks.then(usable_mpi);
         if let Some(Ok(mpi)) = &mpi {
             workspace.build_against(mpi, build.args(["--features", "mpi"]));

@@ -15,4 +15,5 @@ mod pairs;
 mod pointers;
 mod predefined;
 mod routes;
+mod sizes;
 mod tally;

@@ -9,14 +9,8 @@ use alpaka_collectives::{Communicator, Compression};
 
 use crate::pairs::Room;
 use crate::predefined::Datatype;
+use crate::sizes::{SHORTEST_BROADCAST, SHORTEST_REDUCE};
 use crate::{communicators, pointers};
-
-/// The shortest reduce that we serve, in bytes. Below it MPI's ranks send and leave, while ours
-/// all wait for the verdict on the header.
-const SHORTEST_REDUCE: usize = 16 << 10;
-
-/// The shortest broadcast that we serve, in bytes, for the same reason.
-const SHORTEST_BROADCAST: usize = 16 << 10;
 
 const PASSED_ON: Result<Outcome> = Ok(Outcome::Declined);
 

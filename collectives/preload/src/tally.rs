@@ -19,7 +19,7 @@ static CALLS: [[AtomicU64; 2]; 3] = [const { [const { AtomicU64::new(0) }; 2] };
 /// Nothing is counted unless it will be printed, since threads would fight over the counters.
 /// A bad `ALPAKA_LOG` is reported when the first communicator is made.
 static COUNTING: LazyLock<bool> =
-    LazyLock::new(|| alpaka::log::init().is_ok() && tracing::enabled!(tracing::Level::INFO));
+    LazyLock::new(|| alpaka::log::init().is_ok() && tracing::event_enabled!(tracing::Level::INFO));
 
 impl Function {
     pub fn name(self) -> &'static str {

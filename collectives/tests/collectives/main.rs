@@ -1,6 +1,8 @@
 //! The collectives against sequential references: on in-process ranks, and under MPI.
 
 mod asynchrony;
+#[cfg(feature = "compression")]
+mod compression;
 mod failures;
 mod messages;
 mod misuse;
