@@ -2,7 +2,7 @@
 //! and leave, while ours all wait for the verdict on the header.
 
 /// The shortest reduce that we serve, in bytes.
-pub(crate) const SHORTEST_REDUCE: usize = 16 << 10;
+pub(crate) const SHORTEST_REDUCE: usize = 4 << 10;
 
 /// The shortest broadcast that we serve, in bytes.
 pub(crate) const SHORTEST_BROADCAST: usize = 16 << 10;
