@@ -63,6 +63,11 @@ pub(super) fn start() -> Result<bool> {
     // where null is allowed. The callback has the signature that MPI expects.
     unsafe {
         if !mpi::is_initialized() {
+            // MPI's hwloc would load the system's OpenCL loader, in which SYCL then finds no device.
+            // MPI_Init changes the environment too, so this asks nothing more of other threads.
+            alpaka::if_oneapi! {
+                libc::setenv(c"HWLOC_PLUGINS_BLACKLIST".as_ptr(), c"hwloc_opencl".as_ptr(), 0);
+            }
             let (none, wanted) = (ptr::null_mut(), ffi::RSMPI_THREAD_MULTIPLE);
             check(
                 "MPI_Init_thread",
