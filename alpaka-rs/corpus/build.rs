@@ -22,16 +22,26 @@ impl Generator {
     }
 
     fn number_type(&mut self) -> &'static str {
-        if self.random.u8(..3) == 0 { self.pick(&FLOATS) } else { self.pick(&INTEGERS) }
+        if self.random.u8(..3) == 0 {
+            self.pick(&FLOATS)
+        } else {
+            self.pick(&INTEGERS)
+        }
     }
 
     fn leaf(&mut self, ty: &str) -> String {
         match self.random.u8(..8) {
             0 if FLOATS.contains(&ty) => {
-                format!("{ty}::{}", self.pick(&["MAX", "MIN_POSITIVE", "EPSILON", "NAN", "NEG_INFINITY"]))
+                format!(
+                    "{ty}::{}",
+                    self.pick(&["MAX", "MIN_POSITIVE", "EPSILON", "NAN", "NEG_INFINITY"])
+                )
             }
             0 => format!("{ty}::{}", self.pick(&["MIN", "MAX"])),
-            1 if FLOATS.contains(&ty) => format!("{}{ty}", self.pick(&["0.0", "0.1", "1.0", "2.5", "1e-40", "3e9"])),
+            1 if FLOATS.contains(&ty) => format!(
+                "{}{ty}",
+                self.pick(&["0.0", "0.1", "1.0", "2.5", "1e-40", "3e9"])
+            ),
             1 => format!("{}{ty}", self.pick(&["0", "1", "2", "7", "33", "127"])),
             2 if self.loops > 0 => format!("(i{} as {ty})", self.random.usize(..self.loops)),
             _ => format!("s.{ty}"),
@@ -45,28 +55,56 @@ impl Generator {
         let (a, other) = (self.number(ty, depth - 1), self.number_type());
         match self.random.u8(..12) {
             0 | 1 => format!("({} as {ty})", self.number(other, depth - 1)),
-            2 => format!("(if {} {{ {a} }} else {{ {} }})", self.condition(depth - 1), self.number(ty, depth - 1)),
+            2 => format!(
+                "(if {} {{ {a} }} else {{ {} }})",
+                self.condition(depth - 1),
+                self.number(ty, depth - 1)
+            ),
             3 if !ty.starts_with('u') => format!("(-{a})"),
             4 if FLOATS.contains(&ty) => {
-                format!("{a}.{}()", self.pick(&["abs", "sqrt", "floor", "ceil", "round", "trunc", "fract"]))
+                format!(
+                    "{a}.{}()",
+                    self.pick(&["abs", "sqrt", "floor", "ceil", "round", "trunc", "fract"])
+                )
             }
-            5 if FLOATS.contains(&ty) => format!("{a}.mul_add({}, {})", self.leaf(ty), self.leaf(ty)),
+            5 if FLOATS.contains(&ty) => {
+                format!("{a}.mul_add({}, {})", self.leaf(ty), self.leaf(ty))
+            }
             _ if FLOATS.contains(&ty) => {
-                format!("({a} {} {})", self.pick(&["+", "-", "*", "*", "/", "%"]), self.number(ty, depth - 1))
+                format!(
+                    "({a} {} {})",
+                    self.pick(&["+", "-", "*", "*", "/", "%"]),
+                    self.number(ty, depth - 1)
+                )
             }
-            4 => format!("({a}.{}() as {ty})", self.pick(&["count_ones", "leading_zeros", "trailing_zeros"])),
+            4 => format!(
+                "({a}.{}() as {ty})",
+                self.pick(&["count_ones", "leading_zeros", "trailing_zeros"])
+            ),
             5 => {
                 let method = self.pick(&["min", "max", "saturating_add", "saturating_sub"]);
                 format!("{a}.{method}({})", self.number(ty, depth - 1))
             }
             // An even divisor with a bit set is neither 0 nor -1.
-            6 => format!("({a} {} ({} & !1 | 2))", self.pick(&["/", "%"]), self.number(ty, depth - 1)),
+            6 => format!(
+                "({a} {} ({} & !1 | 2))",
+                self.pick(&["/", "%"]),
+                self.number(ty, depth - 1)
+            ),
             7 => {
                 let by = self.pick(&INTEGERS);
-                format!("({a} {} {})", self.pick(&["<<", ">>"]), self.number(by, depth - 1))
+                format!(
+                    "({a} {} {})",
+                    self.pick(&["<<", ">>"]),
+                    self.number(by, depth - 1)
+                )
             }
             8 => format!("(!{a} ^ {} as {ty})", self.condition(depth - 1)),
-            _ => format!("({a} {} {})", self.pick(&["+", "-", "*", "&", "|", "^"]), self.number(ty, depth - 1)),
+            _ => format!(
+                "({a} {} {})",
+                self.pick(&["+", "-", "*", "&", "|", "^"]),
+                self.number(ty, depth - 1)
+            ),
         }
     }
 
@@ -75,8 +113,15 @@ impl Generator {
             let (a, b) = (self.condition(depth - 1), self.condition(depth - 1));
             return format!("({a} {} !{b})", self.pick(&["&&", "||", "^", "=="]));
         }
-        let (ty, op) = (self.number_type(), self.pick(&["<", "<=", ">", ">=", "==", "!="]));
-        format!("({} {op} {})", self.number(ty, depth), self.number(ty, depth))
+        let (ty, op) = (
+            self.number_type(),
+            self.pick(&["<", "<=", ">", ">=", "==", "!="]),
+        );
+        format!(
+            "({} {op} {})",
+            self.number(ty, depth),
+            self.number(ty, depth)
+        )
     }
 
     fn block(&mut self, statements: usize, depth: usize) -> String {
@@ -95,17 +140,28 @@ impl Generator {
         let (ty, id) = (self.number_type(), self.loops);
         match self.random.u8(..if depth == 0 { 5 } else { 10 }) {
             0 if self.loops > 0 => {
-                let (jump, target) = (self.pick(&["break", "continue"]), self.random.usize(..self.loops));
+                let (jump, target) = (
+                    self.pick(&["break", "continue"]),
+                    self.random.usize(..self.loops),
+                );
                 format!("if {} {{ {jump} 'l{target}; }}", self.condition(0))
             }
             1 if depth == 0 => format!("if {} {{ return s; }}", self.condition(0)),
             0..=2 => format!("s.{ty} = {};", self.number(ty, 3)),
-            3 | 4 => format!("s.{ty} {}= {};", self.pick(&["+", "-", "*"]), self.number(ty, 2)),
+            3 | 4 => format!(
+                "s.{ty} {}= {};",
+                self.pick(&["+", "-", "*"]),
+                self.number(ty, 2)
+            ),
             5 | 6 => {
                 let (then, otherwise) = (self.block(1, depth - 1), self.block(1, depth - 1));
                 format!("if {} {then} else {otherwise}", self.condition(1))
             }
-            7 => format!("'l{id}: for i{id} in 0..{} % 5 {}", self.number("u8", 1), self.loop_body(depth)),
+            7 => format!(
+                "'l{id}: for i{id} in 0..{} % 5 {}",
+                self.number("u8", 1),
+                self.loop_body(depth)
+            ),
             8 => format!(
                 "let mut n{id} = 4; 'l{id}: while n{id} > 0 && {} {{ n{id} -= 1; let i{id} = n{id}; {} }}",
                 self.condition(0),
@@ -114,7 +170,9 @@ impl Generator {
             _ => {
                 let [a, b, c] = [(); 3].map(|()| self.block(1, depth - 1));
                 let (value, guard) = (self.number("i8", 1), self.condition(0));
-                format!("match {value} {{ 0 | 1 | -128 => {a} -100..=20 if {guard} => {b} _ => {c} }}")
+                format!(
+                    "match {value} {{ 0 | 1 | -128 => {a} -100..=20 if {guard} => {b} _ => {c} }}"
+                )
             }
         }
     }
@@ -123,20 +181,41 @@ impl Generator {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=CORPUS_SEED");
     let seed = std::env::var("CORPUS_SEED").map_or(Ok(2027), |seed| seed.trim().parse())?;
-    let mut generator = Generator { random: fastrand::Rng::with_seed(seed), loops: 0 };
+    let mut generator = Generator {
+        random: fastrand::Rng::with_seed(seed),
+        loops: 0,
+    };
     let mut source = String::new();
     for kernel in 0..KERNELS {
         let names = (0..PROGRAMS_PER_KERNEL).map(|program| format!("program_{kernel}_{program}"));
         let names: Vec<String> = names.collect();
         for name in &names {
             let body = generator.block(STATEMENTS, 2);
-            writeln!(source, "#[device] fn {name}(mut s: State) -> State {{ {body} s }}")?;
+            writeln!(
+                source,
+                "#[device] fn {name}(mut s: State) -> State {{ {body} s }}"
+            )?;
         }
         let calls = names.join("(s), ");
-        writeln!(source, "pub fn kernel_{kernel}(queue: &Queue) -> alpaka::Result<()> {{")?;
-        writeln!(source, "    compare(queue, closure!(|s: State| [{calls}(s)]))\n}}")?;
+        writeln!(
+            source,
+            "pub fn kernel_{kernel}(queue: &Queue) -> alpaka::Result<()> {{"
+        )?;
+        writeln!(
+            source,
+            "    compare(queue, closure!(|s: State| [{calls}(s)]))\n}}"
+        )?;
     }
-    let tests: Vec<String> = (0..KERNELS).map(|kernel| format!("kernel_{kernel}")).collect();
-    writeln!(source, "alpaka_testkit::conformance!(devices: {});", tests.join(", "))?;
-    Ok(std::fs::write(format!("{}/corpus.rs", std::env::var("OUT_DIR")?), source)?)
+    let tests: Vec<String> = (0..KERNELS)
+        .map(|kernel| format!("kernel_{kernel}"))
+        .collect();
+    writeln!(
+        source,
+        "alpaka_testkit::conformance!(devices: {});",
+        tests.join(", ")
+    )?;
+    Ok(std::fs::write(
+        format!("{}/corpus.rs", std::env::var("OUT_DIR")?),
+        source,
+    )?)
 }

@@ -5,7 +5,12 @@
 
 use alpaka::prelude::*;
 
-#[allow(warnings, arithmetic_overflow, clippy::all, reason = "generated at random")]
+#[allow(
+    warnings,
+    arithmetic_overflow,
+    clippy::all,
+    reason = "generated at random"
+)]
 mod generated {
     use super::*;
     include!(concat!(env!("OUT_DIR"), "/corpus.rs"));
@@ -31,8 +36,22 @@ macro_rules! state {
 state!(u8 i8 u16 i16 u32 i32 u64 i64 f32 f64);
 
 fn edge_value<T: Scalar>(mix: &mut usize) -> T {
-    *mix = mix.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f);
-    let small = [0.0, -0.0, 1.0, -1.0, 0.5, 3.0, -7.5, 64.0, 255.0, 2147483648.0, f64::NAN];
+    *mix = mix
+        .wrapping_mul(0x5851_f42d_4c95_7f2d)
+        .wrapping_add(0x1405_7b7e_f767_814f);
+    let small = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        0.5,
+        3.0,
+        -7.5,
+        64.0,
+        255.0,
+        2147483648.0,
+        f64::NAN,
+    ];
     match *mix >> 60 {
         11 => T::LOWEST,
         12 => T::HIGHEST,
@@ -44,17 +63,26 @@ fn edge_value<T: Scalar>(mix: &mut usize) -> T {
 
 #[kernel]
 fn apply<F: Function<State>>(acc: &Acc, f: F, before: View<State>, after: ViewMut<F::Output>) {
-    acc.for_each((after, before), |_, (after, before)| *after = f.call(*before));
+    acc.for_each((after, before), |_, (after, before)| {
+        *after = f.call(*before)
+    });
 }
 
 /// `Debug` tells all floats apart but NaNs, whose payloads may differ.
-fn compare<const N: usize>(queue: &Queue, f: impl Function<State, Output = [State; N]>) -> alpaka::Result<()> {
+fn compare<const N: usize>(
+    queue: &Queue,
+    f: impl Function<State, Output = [State; N]>,
+) -> alpaka::Result<()> {
     let before: Vec<State> = (0..500).map(State::nth).collect();
     let mut after = queue.zeros(before.len())?;
     queue.launch(apply(f, &queue.upload(&before)?, &mut after))?;
     for (before, after) in before.iter().zip(queue.download(&after)?) {
         for (program, (native, emitted)) in f.call(*before).iter().zip(after).enumerate() {
-            assert_eq!(format!("{emitted:?}"), format!("{native:?}"), "program {program} on {before:?}");
+            assert_eq!(
+                format!("{emitted:?}"),
+                format!("{native:?}"),
+                "program {program} on {before:?}"
+            );
         }
     }
     Ok(())

@@ -47,6 +47,13 @@ impl VisitMut for Desugar {
         visit_mut::visit_expr_mut(self, expr);
     }
 
+    fn visit_attribute_mut(&mut self, attr: &mut syn::Attribute) {
+        if attr.path().is_ident("cfg") {
+            let message = "device code has no `#[cfg]` inside a body; write `if const { cfg!(…) }`";
+            self.0 = Err(Error::new_spanned(attr, message));
+        }
+    }
+
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 

@@ -94,6 +94,7 @@ fn start_workers(width: usize) {
         Ok(pool) => pool.spawn_broadcast(move |worker| {
             let slot = SLOTS[first + worker.index()].wait();
             slot.steering.enlist();
+            crate::launch::failure::become_worker();
             loop {
                 slot.serve();
             }

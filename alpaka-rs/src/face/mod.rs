@@ -2,6 +2,8 @@
 
 mod bytes;
 mod complex;
+mod floats;
+mod integers;
 mod methods;
 mod overload;
 mod probe;
@@ -20,8 +22,9 @@ pub use probe::{Face, Probe, any, diverge, face};
 pub mod faces {
     pub use super::bytes::BytesFaces as _;
     pub use super::complex::ComplexFaces as _;
+    pub use super::floats::{FloatFaces as _, FloatFunctionFaces as _};
+    pub use super::integers::IntFaces as _;
     pub use super::methods::{ElementFaces as _, NumberFaces as _, ScalarFaces as _};
-    pub use super::methods::{FloatFaces as _, FloatFunctionFaces as _, IntFaces as _};
     pub use super::overload::{ByImpl as _, ByNumber as _, ByRust as _};
     pub use super::std_faces::{ArrayFaces as _, PointerFaces as _, RangeFaces as _};
 }

@@ -23,11 +23,15 @@ pub fn fail(message: impl FnOnce() -> String) -> ! {
 
 #[track_caller]
 fn raise(message: String) -> ! {
-    let on_worker = rayon::current_thread_index().is_some();
-    if cfg!(panic = "unwind") && (IN_KERNEL.get() || on_worker) {
+    if cfg!(panic = "unwind") && IN_KERNEL.get() {
         resume_unwind(Box::new(Failure(message, Location::caller())))
     }
     panic!("{message}")
+}
+
+/// Notes that this thread only runs parts of launches, whose callers report its failures.
+pub(crate) fn become_worker() {
+    IN_KERNEL.set(true);
 }
 
 /// Runs the kernel `name` on this thread, and turns a panic into an error.

@@ -105,9 +105,11 @@ cases! {
     };
     any_identifier_is_safe: [1, 2], |class: i32| {
         let (r#type, größe, 变量, int, ak_shared) = (class + 1, class * 2, class * 3, class * 4, class * 5);
+        #[allow(non_snake_case)]
+        let (NULL, M_PI) = (int, größe);
         let (mut fail, mut goto, v1) = (r#type * größe, 变量 - int, ak_shared);
         fail += v1;
         goto -= fail;
-        (fail, goto)
+        (fail, goto, NULL * M_PI)
     };
 }

@@ -106,9 +106,6 @@ impl Recorder {
         self.scoped(|this| {
             let (mut asts, mut typed, mut tail) = (Vec::new(), Vec::new(), None);
             for (position, statement) in block.stmts.iter().enumerate() {
-                if quote!(#statement).to_string().starts_with("#[cfg") {
-                    return unsupported(statement, "device code has no `#[cfg]` on statements; put it on a `const`");
-                }
                 let both = match statement {
                     Stmt::Expr(expr, None) if position + 1 == block.stmts.len() => {
                         tail = Some(this.expr(expr)?);
@@ -142,7 +139,7 @@ impl Recorder {
         let value = init.map(|init| self.expr(&init.expr)).transpose()?;
         let otherwise = init.and_then(|init| init.diverge.as_ref());
         let otherwise = otherwise.map(|(_, body)| self.expr(body)).transpose()?;
-        let (pattern, original) = (self.pattern(&local.pat)?, &local.pat);
+        let (pattern, original) = (self.whole(&local.pat, otherwise.is_some())?, &local.pat);
         Ok(match (value, otherwise) {
             (Some(Both { ast, typed }), Some(otherwise)) => {
                 let (leave, otherwise, line) = (otherwise.ast, otherwise.typed, line(local));
@@ -185,7 +182,7 @@ impl Recorder {
         let Both { ast, typed } = self.expr(&branch.expr)?;
         let arm = |arm: &syn::Arm| {
             self.scoped(|this| {
-                let (pattern, original) = (this.pattern(&arm.pat)?, &arm.pat);
+                let (pattern, original) = (this.whole(&arm.pat, true)?, &arm.pat);
                 let (test, guard) = match &arm.guard {
                     Some((word, test)) => {
                         let Both { ast, typed } = this.expr(test)?;

@@ -9,22 +9,35 @@ use super::expr::NO_ENUMS;
 use super::{Recorder, unsupported};
 use crate::{is_capitalised, last_name, member_name};
 
+/// The pattern that a part belongs to.
+#[derive(Clone, Copy)]
+struct Whole {
+    /// Where its variables start in the scope.
+    first: usize,
+    /// Whether it may fail to match, so that a capitalised name in it is a constant.
+    refutable: bool,
+}
+
 impl Recorder {
-    /// Records a pattern, and brings its variables into scope.
+    /// Records a pattern that always matches, and brings its variables into scope.
     pub(super) fn pattern(&mut self, pattern: &Pat) -> Result<TokenStream> {
-        let first = self.scope.len();
-        self.subpattern(pattern, first)
+        self.whole(pattern, false)
     }
 
-    /// Part of a pattern whose variables start at `first` in the scope.
-    fn subpattern(&mut self, pattern: &Pat, first: usize) -> Result<TokenStream> {
+    /// As [`Self::pattern`], for one that may not match if `refutable`.
+    pub(super) fn whole(&mut self, pattern: &Pat, refutable: bool) -> Result<TokenStream> {
+        let first = self.scope.len();
+        self.subpattern(pattern, Whole { first, refutable })
+    }
+
+    fn subpattern(&mut self, pattern: &Pat, whole: Whole) -> Result<TokenStream> {
         Ok(match pattern {
             Pat::Wild(_) => quote!(__P::Any),
-            Pat::Paren(inner) => self.subpattern(&inner.pat, first)?,
-            Pat::Type(inner) => self.subpattern(&inner.pat, first)?,
+            Pat::Paren(inner) => self.subpattern(&inner.pat, whole)?,
+            Pat::Type(inner) => self.subpattern(&inner.pat, whole)?,
             Pat::Ident(name) if name.ident == "None" => return unsupported(name, NO_ENUMS),
-            Pat::Ident(name) if !is_capitalised(&name.ident) || name.mutability.is_some() => {
-                self.binding(name, first)?
+            Pat::Ident(name) if !whole.refutable || !is_capitalised(&name.ident) => {
+                self.binding(name, whole)?
             }
             Pat::Ident(_) | Pat::Lit(_) | Pat::Path(_) => {
                 let limit = self.limit("Eq", &syn::parse2(pattern.to_token_stream())?)?;
@@ -42,11 +55,11 @@ impl Recorder {
                 quote!(__P::Within(&[#(#limits),*]))
             }
             Pat::Reference(inner) => {
-                let inner = self.subpattern(&inner.pat, first)?;
+                let inner = self.subpattern(&inner.pat, whole)?;
                 quote!(__P::Deref(&#inner))
             }
             Pat::Or(or) => {
-                let cases = or.cases.iter().map(|case| self.subpattern(case, first));
+                let cases = or.cases.iter().map(|case| self.subpattern(case, whole));
                 let cases = cases.collect::<Result<Vec<_>>>()?;
                 quote!(__P::Or(&[#(#cases),*]))
             }
@@ -55,7 +68,7 @@ impl Recorder {
                 let fields = record
                     .fields
                     .iter()
-                    .map(|field| self.subpattern(&field.pat, first));
+                    .map(|field| self.subpattern(&field.pat, whole));
                 let fields = fields.collect::<Result<Vec<_>>>()?;
                 quote!(__P::Fields(&[#((#names, #fields)),*]))
             }
@@ -64,37 +77,37 @@ impl Recorder {
             {
                 return unsupported(pattern, NO_ENUMS);
             }
-            Pat::TupleStruct(tuple) => self.members(&tuple.elems, first)?,
-            Pat::Tuple(tuple) => self.members(&tuple.elems, first)?,
-            Pat::Slice(array) => self.members(&array.elems, first)?,
+            Pat::TupleStruct(tuple) => self.members(&tuple.elems, whole)?,
+            Pat::Tuple(tuple) => self.members(&tuple.elems, whole)?,
+            Pat::Slice(array) => self.members(&array.elems, whole)?,
             _ => return unsupported(pattern, "device code does not support this kind of pattern"),
         })
     }
 
-    fn binding(&mut self, pattern: &PatIdent, first: usize) -> Result<TokenStream> {
+    fn binding(&mut self, pattern: &PatIdent, whole: Whole) -> Result<TokenStream> {
         let mode = match (pattern.by_ref, pattern.mutability) {
             (Some(_), _) => quote!(Reference),
             (None, Some(_)) => quote!(Mutable),
             (None, None) => quote!(Fixed),
         };
         // The cases of an or-pattern bind the same variables.
-        let mut earlier = self.scope[first..].iter().copied();
+        let mut earlier = self.scope[whole.first..].iter().copied();
         let earlier = earlier.find(|id| self.locals[usize::from(*id)] == pattern.ident);
         let id = earlier.unwrap_or_else(|| self.declare(&pattern.ident));
         let inner = match &pattern.subpat {
-            Some((_, inner)) => self.subpattern(inner, first)?,
+            Some((_, inner)) => self.subpattern(inner, whole)?,
             None => quote!(__P::Any),
         };
         Ok(quote!(__P::Bind(#id, __s::Binding::#mode, &#inner)))
     }
 
-    fn members(&mut self, list: &Punctuated<Pat, Token![,]>, first: usize) -> Result<TokenStream> {
+    fn members(&mut self, list: &Punctuated<Pat, Token![,]>, whole: Whole) -> Result<TokenStream> {
         let (mut front, mut back, mut after_rest) = (Vec::new(), Vec::new(), false);
         for member in list {
             match member {
                 Pat::Rest(_) => after_rest = true,
-                _ if after_rest => back.push(self.subpattern(member, first)?),
-                _ => front.push(self.subpattern(member, first)?),
+                _ if after_rest => back.push(self.subpattern(member, whole)?),
+                _ => front.push(self.subpattern(member, whole)?),
             }
         }
         Ok(quote!(__P::Members(&[#(#front),*], &[#(#back),*])))
