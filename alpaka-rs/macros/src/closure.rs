@@ -36,6 +36,7 @@ pub(crate) fn expand(closure: ExprClosure) -> Result<TokenStream> {
         attrs: &[],
         signature: &signature,
         raw: false,
+        is_free: false,
     };
     let builder = source.builder(&body, &quote!(__arguments.value()))?;
     native::prepare(&mut Vec::new(), &signature, &mut body);

@@ -66,6 +66,7 @@ pub(crate) fn split(
         attrs,
         signature,
         raw: options.raw,
+        is_free: name == face::free_name(Span::call_site()),
     };
     let face = source.face(name, body.as_deref())?;
     if let Some(body) = body {
@@ -187,6 +188,7 @@ fn operator(options: Options, mut item: ItemImpl, path: &syn::Path) -> Result<To
                 attrs: &copy.attrs,
                 signature: &copy.sig,
                 raw: options.raw,
+                is_free: false,
             };
             builder = source.builder(&copy.block, &source.any_arguments())?;
             native::prepare(&mut method.attrs, &method.sig, &mut method.block);

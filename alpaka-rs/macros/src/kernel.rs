@@ -1,7 +1,7 @@
 //! `#[kernel]`: a host function that packs its arguments with the body's two faces.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -50,7 +50,11 @@ pub(crate) fn expand(options: Options, mut item: ItemFn) -> Result<TokenStream> 
             packers.push(quote!(::alpaka::__private::Bound::<_, #ty>::new(#name)));
         } else {
             host.inputs.push(parse_quote!(#name: #ty));
-            packers.push(quote!(::alpaka::__private::Plain(#name)));
+            let plain = match ty {
+                Type::ImplTrait(_) => quote!(_),
+                _ => quote!(#ty),
+            };
+            packers.push(quote_spanned!(ty.span()=> ::alpaka::__private::plain::<#plain>(#name)));
         }
         names.push(name);
     }

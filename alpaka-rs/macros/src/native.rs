@@ -56,7 +56,7 @@ impl VisitMut for Native {
             // Behind a reference, a view might change with every store, and no loop would vectorise.
             for arg in &mut call.args {
                 if let Expr::Closure(closure) = arg {
-                    closure.capture = Some(parse_quote!(move));
+                    closure.capture = Some(syn::Token![move](closure.or1_token.span));
                 }
             }
             overwrite::mark(call);

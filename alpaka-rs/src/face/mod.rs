@@ -12,7 +12,7 @@ pub mod std_faces;
 pub use crate::lang::function::{Closure, SameBody};
 pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
 pub use crate::lang::sweep::Overwrites;
-pub use crate::launch::arguments::{Bound, Cons, Plain};
+pub use crate::launch::arguments::{Bound, Cons, plain};
 pub use crate::launch::{failure::fail, kernel};
 pub use crate::maths::Routed;
 pub use overload::{Overloads, op};

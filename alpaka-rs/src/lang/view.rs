@@ -53,6 +53,7 @@ macro_rules! views {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         // SAFETY: the view is the span's memory, whose access is listed.
         unsafe impl<'a, T: Element, const D: usize, S> Arg<'a, $view<'a, T, D>> for S
         where

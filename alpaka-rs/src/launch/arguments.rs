@@ -114,7 +114,13 @@ unsafe impl<Head: Param, Tail: Param> Param for Cons<Head, Tail> {
 }
 
 /// An argument that is its own parameter.
-pub struct Plain<P>(pub P);
+pub struct Plain<P>(P);
+
+/// The bound is here so that a parameter which lacks it is reported at its own type.
+#[inline(always)]
+pub fn plain<P: Element>(argument: P) -> Plain<P> {
+    Plain(argument)
+}
 
 /// An argument for the parameter `P`.
 pub struct Bound<A, P>(A, PhantomData<P>);

@@ -13,6 +13,7 @@ operators! {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Number> Operator<T> for Sum {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = !T::ROUNDS;
@@ -27,6 +28,7 @@ impl<T: Number> Operator<T> for Sum {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Number> Operator<T> for Product {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = !T::ROUNDS;
@@ -61,6 +63,7 @@ impl<T: Float> Divisible for Complex<T> {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Divisible> Operator<T> for Mean {
     const COMMUTATIVE: bool = true;
 

@@ -32,6 +32,7 @@ fn mirror<T: Scalar>(value: T) -> T {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> Operator<T> for Min {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;
@@ -52,6 +53,7 @@ impl<T: Scalar> Operator<T> for Min {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> Operator<T> for Max {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;
@@ -79,6 +81,7 @@ fn second_wins<T: Scalar, I: Int>(first: (T, I), second: (T, I)) -> bool {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MinLoc {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;
@@ -95,6 +98,7 @@ impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MinLoc {
 }
 
 #[device]
+#[diagnostic::do_not_recommend]
 impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MaxLoc {
     const COMMUTATIVE: bool = true;
     const EXACT: bool = true;

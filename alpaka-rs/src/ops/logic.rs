@@ -50,6 +50,7 @@ fn truth<T: Logic>(value: T) -> T {
 macro_rules! logic {
     ($($bitwise:ident, $logical:ident: $op:tt from $identity:expr;)*) => {$(
         #[device]
+        #[diagnostic::do_not_recommend]
         impl<T: Logic> Operator<T> for $bitwise {
             const COMMUTATIVE: bool = true;
             const EXACT: bool = true;
@@ -64,6 +65,7 @@ macro_rules! logic {
         }
 
         #[device]
+        #[diagnostic::do_not_recommend]
         impl<T: Logic> Operator<T> for $logical {
             const COMMUTATIVE: bool = true;
             const EXACT: bool = true;

@@ -119,11 +119,33 @@ fn unmarked_operator(acc: &Acc, out: ViewMut<Metres>) {
 }
 const OPERATOR_LINE: u32 = line!() - 2;
 
+#[device]
+fn is_even(n: u32) -> bool {
+    n == 0 || is_odd(n - 1)
+}
+
+#[device]
+fn is_odd(n: u32) -> bool {
+    n != 0 && is_even(n - 1)
+}
+
+#[kernel]
+fn recursive(acc: &Acc, out: ViewMut<bool>, n: u32) {
+    acc.for_each(out, |_, out| *out = is_even(n));
+}
+
 fn what_a_gpu_cannot_run_is_refused_with_its_line(queue: &Queue) -> Result<()> {
     if queue.is_cpu() && !cfg!(debug_assertions) {
-        return queue.launch(unmarked_operator(&mut [Metres(1.0)]));
+        alpaka_testkit::skip("only a debug build lowers kernels on Cpu");
+        return Ok(());
     }
     let outcome = queue.launch(unmarked_operator(&mut queue.zeros(1)?));
+    let recursion = queue.launch(recursive(&mut queue.zeros(1)?, 2));
+    assert_error(
+        recursion,
+        ErrorKind::Compile,
+        &["`recursive`", "cannot recurse"],
+    );
     let line = format!("failures.rs:{OPERATOR_LINE}:");
     assert_error(
         outcome,

@@ -7,6 +7,9 @@ use super::value::{Closure, Place, Value};
 use super::{Flow, Frame, Lowering};
 use crate::syntax::{Expr, Function, Pattern};
 
+/// The most calls inside one another.
+const MOST_DEPTH: usize = 256;
+
 impl Lowering {
     pub(super) fn call(&mut self, expr: &'static Expr) -> Flow<Value> {
         match expr {
@@ -87,12 +90,19 @@ impl Lowering {
         body: &'static Expr,
         args: Vec<Value>,
     ) -> Flow<Value> {
+        if self.depth == MOST_DEPTH {
+            return self.refuse(format!(
+                "calls nest over {MOST_DEPTH} deep; device code cannot recurse, so write a loop"
+            ));
+        }
+        // A call counts too, so that calls which fold away cannot go on for ever.
+        (self.depth, self.size) = (self.depth + 1, self.size + 1);
         let caller = std::mem::replace(&mut self.frame, frame);
         let mut pairs = params.iter().zip(args);
         let bound =
             pairs.try_for_each(|(param, arg)| self.destructure(param, Place::Fixed(arg)).map(drop));
         let result = bound.and_then(|()| self.value(body));
-        self.frame = caller;
+        (self.frame, self.depth) = (caller, self.depth - 1);
         result
     }
 }

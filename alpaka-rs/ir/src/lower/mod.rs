@@ -86,6 +86,8 @@ struct Lowering {
     scopes: usize,
     /// The statements so far.
     size: usize,
+    /// The calls in progress.
+    depth: usize,
     sites: Vec<Site>,
     /// The values that the host passes, and whether each is a frozen pointer.
     inputs: Vec<(Var, Word, bool)>,
@@ -116,6 +118,7 @@ pub fn lower(
         guards: Vec::new(),
         scopes: 0,
         size: 0,
+        depth: 0,
         sites: Vec::new(),
         inputs: Vec::new(),
         requests: Vec::new(),

@@ -40,6 +40,9 @@ impl Recorder {
             }
         };
         let segments = &path.path.segments;
+        if segments.len() == 1 && self.own_name.as_ref() == Some(&segments[0].ident) {
+            return unsupported(path, "device code cannot recurse; write a loop");
+        }
         if matches!(last_name(&path.path).as_str(), "Some" | "Ok" | "Err") {
             return unsupported(path, NO_ENUMS);
         }
@@ -106,7 +109,7 @@ impl Recorder {
         let (open, close) = (closure.or1_token, closure.or2_token);
         Ok(Both {
             ast: quote!(__E::Closure(&[#(#params),*], &#ast, &[#(#moved),*])),
-            typed: quote!((#capture #open #inputs #close #output {
+            typed: quote_spanned!(open.span=> (#capture #open #inputs #close #output {
                 ::alpaka::__private::diverge();
                 #typed
             })),

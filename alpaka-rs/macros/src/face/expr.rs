@@ -17,6 +17,11 @@ pub(super) const NO_ENUMS: &str =
 
 impl Recorder {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Both> {
+        match expr {
+            Expr::Path(path) => self.at = Some(path.span()),
+            Expr::Lit(literal) => self.at = Some(literal.lit.span()),
+            _ => {}
+        }
         if self.is_constant(expr) {
             let span = expr.span();
             let (fact, probe) = self.probe(|probe| quote_spanned!(span=> #probe.constant(#expr)));
@@ -281,8 +286,9 @@ pub(super) fn positional(asts: &[TokenStream]) -> TokenStream {
 
 /// Wraps a constructor so that it compiles only if `path` is its type's one variant.
 pub(super) fn not_an_enum(path: &syn::Path, value: TokenStream) -> TokenStream {
-    quote_spanned!(path.span()=> (match (#value) {
-        device_code_has_no_enums @ #path { .. } => device_code_has_no_enums
+    quote_spanned!(path.span()=> ({
+        let device_code_has_no_enums @ #path { .. } = (#value);
+        device_code_has_no_enums
     }))
 }
 

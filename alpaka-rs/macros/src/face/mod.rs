@@ -35,6 +35,8 @@ pub(crate) struct Source<'a> {
     pub(crate) attrs: &'a [Attribute],
     pub(crate) signature: &'a Signature,
     pub(crate) raw: bool,
+    /// Whether its bare name calls it.
+    pub(crate) is_free: bool,
 }
 
 impl Source<'_> {
@@ -94,6 +96,7 @@ impl Source<'_> {
     pub(crate) fn builder(&self, body: &Block, arguments: &TokenStream) -> Result<TokenStream> {
         let mut recorder = Recorder {
             raw: self.raw,
+            own_name: self.is_free.then(|| self.signature.ident.clone()),
             ..Recorder::default()
         };
         let (mut params, mut patterns) = (Vec::new(), Vec::new());
@@ -185,6 +188,10 @@ enum TargetKind {
 #[derive(Default)]
 struct Recorder {
     raw: bool,
+    /// The free function being recorded, which must not call itself.
+    own_name: Option<Ident>,
+    /// The name or literal last seen, which messages about the next probes point at.
+    at: Option<Span>,
     probes: Vec<Ident>,
     facts: Vec<TokenStream>,
     /// The body's `const` and `use` items, which the facts need too.
@@ -206,7 +213,8 @@ impl Recorder {
 
     /// A new probe, and the fact that `read` takes from it.
     fn probe(&mut self, read: impl FnOnce(&Ident) -> TokenStream) -> (u16, Ident) {
-        let probe = format_ident!("__probe{}", self.probes.len());
+        let span = Span::call_site().located_at(self.at.unwrap_or_else(Span::call_site));
+        let probe = format_ident!("__probe{}", self.probes.len(), span = span);
         self.probes.push(probe.clone());
         (self.fact(read(&probe)), probe)
     }
