@@ -4,28 +4,23 @@
 //! figures, and of the link's speed, and all pick the way that those make fastest. Whatever a rank
 //! remembers comes from such shared figures, so all also agree on which messages to weigh at all.
 
-use std::array;
 use std::cell::Cell;
-use std::time::Instant;
 
 use alpaka::{Result, ops};
 
 use super::bounded::journey;
-use super::codec::{self, Word};
-use super::exchange::{Coder, Traffic, clear, encode, reading};
-use super::grid::{Grid, Journey, Real};
+use super::codec::Word;
+use super::exchange::{Coder, Traffic, clear};
+use super::figures::{Cost, FREE, IMPOSSIBLE, SAMPLE, Speed, measure, sample};
+use super::grid::{Journey, Real};
 use super::{Compression, CompressionChoice, applies};
 use crate::bytes::Bytes;
 use crate::header::{Header, Kind, Votes};
 use crate::link::Link;
-use crate::network::{Arena, Network, WINDOW};
+use crate::network::{Network, WINDOW};
 use crate::node::rounds::Rounds;
 use crate::reduction::Reduction;
 use crate::work::{Side, Work};
-
-/// A sample is this many pieces of this many bytes, spread over the message.
-const PIECES: usize = 5;
-const PIECE: usize = 4096;
 
 /// After a decision for raw, messages go unweighed for this many times what weighing costs.
 const REST: f64 = 100.0;
@@ -36,14 +31,6 @@ const WINDOWS_BETWEEN_MEASUREMENTS: usize = 2000;
 
 /// Compression must promise to take at most this share of the time, as the figures are rough.
 const CLEAR_GAIN: f64 = 0.85;
-
-/// What a way of coding does to a byte: how much of it is left, and the seconds that that takes.
-type Cost = [f64; 2];
-const FREE: Cost = [0.0; 2];
-const IMPOSSIBLE: Cost = [f64::INFINITY, 0.0];
-
-/// The seconds that the link takes for a byte, and for a message.
-type Speed = [f64; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Way {
@@ -215,7 +202,7 @@ impl Compressor {
     }
 
     fn remember(&self, way: Way, speed @ [per_byte, latency]: Speed, coding: f64) {
-        let weighing = (4.0 * latency + (PIECES * PIECE) as f64 * coding) / per_byte;
+        let weighing = (4.0 * latency + SAMPLE as f64 * coding) / per_byte;
         let carried = self.memory.get().carried;
         self.memory.set(Memory {
             // With nothing carried, `skip` has just found the measurement too old.
@@ -282,85 +269,11 @@ fn worst(
     Ok(figures)
 }
 
-/// The seconds that each of `N` runs of `job` took, from the least up.
-fn timed<const N: usize>(mut job: impl FnMut(usize) -> Result<()>) -> Result<[f64; N]> {
-    let mut seconds = [0.0; N];
-    for (run, seconds) in seconds.iter_mut().enumerate() {
-        let start = Instant::now();
-        job(run)?;
-        *seconds = start.elapsed().as_secs_f64().max(1e-9);
-    }
-    seconds.sort_by(f64::total_cmp);
-    Ok(seconds)
-}
-
-/// Codes a sample of `data` there and back.
-fn sample(
-    network: &Network,
-    data: Bytes,
-    word: Word,
-    rounding: Option<(Real, f64, Journey)>,
-) -> Result<Cost> {
-    let len = data.len().min(PIECE);
-    if len == 0 {
-        return Ok(FREE);
-    }
-    let starts: [usize; PIECES] =
-        array::from_fn(|piece| ((data.len() - len) / PIECES / 2 * (2 * piece + 1)) & !7);
-    let (mut copy, mut coded) = ([0; PIECE], 0);
-    let seconds: [f64; PIECES] = timed(|piece| {
-        let copy = &mut copy[..len];
-        reading(data.part(starts[piece], len), |piece| {
-            copy.copy_from_slice(piece)
-        });
-        let grid = rounding.and_then(|(real, bound, journey)| {
-            Grid::new(
-                real,
-                bound,
-                real.largest(copy) * journey.terms as f64,
-                journey,
-            )
-        });
-        grid.inspect(|grid| grid.quantise(copy));
-        let frame = encode(network, copy, word, 0);
-        coded += frame.len();
-        reading(frame, |frame| codec::decode(frame, copy))?;
-        grid.inspect(|grid| grid.restore(copy));
-        Ok(())
-    })?;
-    Ok([
-        coded as f64 / (PIECES * len) as f64,
-        seconds[PIECES / 2] / len as f64,
-    ])
-}
-
-/// Times transfers round the ring of the nodes' first ranks.
-fn measure(network: &Network) -> Result<Speed> {
-    let (topology, me) = (&network.link.topology, network.link.rank);
-    if topology.place_of(me) != 0 {
-        return Ok(FREE);
-    }
-    let (ring, node) = (&topology.leaders, topology.node_of(me));
-    let (next, last) = (
-        ring[(node + 1) % ring.len()],
-        ring[(node + ring.len() - 1) % ring.len()],
-    );
-    let pass = |len| {
-        let (data, space) = (network.host.workspace(), network.host.windows()[0]);
-        network
-            .exchange(Some((next, data.part(0, len))), Some((last, space)))
-            .map(drop)
-    };
-    // The first window opens the connection, and uses up any burst that the link allows.
-    pass(WINDOW)?;
-    let [window, ..]: [f64; 3] = timed(|_| pass(WINDOW))?;
-    let [_, _, _, latency, ..]: [f64; 7] = timed(|_| pass(1))?;
-    Ok([window / WINDOW as f64, latency])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Options;
+    use crate::transport::threads::Threads;
 
     #[test]
     fn the_fastest_way_is_picked() {
@@ -375,5 +288,45 @@ mod tests {
         );
         assert_eq!(pick(slow, 1.0, 0.95), Way::Raw);
         assert_eq!(pick(fast, 0.1, 0.01), Way::Raw);
+    }
+
+    #[test]
+    fn after_raw_only_a_long_message_or_many_short_ones_are_weighed() {
+        let transport = Threads::group(2).next().unwrap();
+        let options = Options {
+            compression: Compression::Lossless,
+            ..Options::default()
+        };
+        let (link, compressor) = (
+            Link::new(Box::new(transport), options),
+            Compressor::default(),
+        );
+        let message = |longest| Work {
+            longest,
+            ..Work::empty(Kind::Allreduce)
+        };
+        let (short, long) = (message(1 << 20), message(64 << 20));
+        assert!(compressor.weighs(&link, &short) && !compressor.weighs(&link, &message(1024)));
+
+        // On this link, weighing takes as long as sending 40 kB.
+        let speed = [1e-9, 1e-5];
+        compressor.skip(&link, &short);
+        compressor.remember(Way::Raw, speed, 0.0);
+        assert!(compressor.weighs(&link, &long));
+        for _ in 0..3 {
+            assert!(!compressor.weighs(&link, &short));
+            compressor.skip(&link, &short);
+        }
+        assert!(compressor.weighs(&link, &short));
+
+        compressor.remember(Way::Lossless, speed, 0.0);
+        assert!(compressor.weighs(&link, &short) && !compressor.weighs(&link, &message(64 << 10)));
+        assert_eq!(compressor.memory.get().link, Some(speed));
+        compressor.skip(&link, &message(1 << 30));
+        assert_eq!(
+            compressor.memory.get().link,
+            None,
+            "an old measurement is dropped"
+        );
     }
 }

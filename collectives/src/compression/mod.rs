@@ -16,6 +16,8 @@ mod contents;
 #[cfg(feature = "compression")]
 mod exchange;
 #[cfg(feature = "compression")]
+mod figures;
+#[cfg(feature = "compression")]
 mod grid;
 mod settings;
 

@@ -44,11 +44,7 @@ pub(super) fn pack(chunk: &[u8], word: Word, out: &mut [u8]) -> usize {
         Word::Four => {
             let ((words, rest), mut room) = (chunk.as_chunks(), [[0; 4]; LEN]);
             for words in words.chunks(LEN) {
-                writer.block(
-                    padded(words, &mut room),
-                    #[inline(always)]
-                    |word| u32::from_ne_bytes(word),
-                );
+                writer.block(padded(words, &mut room), u32::from_ne_bytes);
             }
             rest
         }

@@ -105,7 +105,8 @@ proptest! {
 #[test]
 fn each_kind_of_order_is_found() {
     let noise = |i: u64| crate::header::digest((i, i * i)) >> 20;
-    let kinds: [(&str, &dyn Fn(u64) -> u64, usize); 5] = [
+    type Number<'a> = &'a dyn Fn(u64) -> u64;
+    let kinds: [(&str, Number, usize); 5] = [
         (
             "noise round zero",
             &|i| (noise(i) % 1024).wrapping_sub(512),

@@ -207,7 +207,8 @@ fn other_operators_and_one_node_lose_nothing() {
 fn fields_shrink_and_a_pinned_choice_repeats_its_bits() {
     let smooth = |rank, i| (i as f64 * 1e-3 + rank as f64).sin();
     let noisy = |rank, i| rank as f64 + 1.5 + uniform(rank as u64, i) / 2.0;
-    let fields: [(&(dyn Fn(usize, usize) -> f64 + Sync), f64); 2] = [(&smooth, 8.0), (&noisy, 2.1)];
+    type Field = fn(usize, usize) -> f64;
+    let fields: [(Field, f64); 2] = [(smooth, 8.0), (noisy, 2.1)];
     for (field, least) in fields {
         pinned(&[0, 1], Compression::Bounded(1e-4), |exact, lossy| {
             let mine: Vec<f32> = (0..SHORT).map(|i| field(exact.rank(), i) as f32).collect();

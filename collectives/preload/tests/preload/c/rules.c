@@ -97,7 +97,9 @@ static void errors(void) {
     MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
     MPI_Errhandler_free(&handler);
 
+#ifdef OPEN_MPI /* MPICH 4.0 does not check the count, and crashes. */
     AS_MPI(MPI_Allreduce, data, other, -1, MPI_INT, MPI_SUM, WORLD);
+#endif
     AS_MPI(MPI_Allreduce, data, other, 1, MPI_FLOAT, MPI_BAND, WORLD);
     AS_MPI(MPI_Allreduce, data, other, 1, MPI_INT, MPI_MINLOC, WORLD);
     AS_MPI(MPI_Allreduce, data, other, 1, MPI_INT, MPI_OP_NULL, WORLD);
