@@ -19,7 +19,7 @@ fn mixed(
 ) {
     let step = step.get();
     acc.for_each((bytes, pairs), |i, (byte, pair)| {
-        if i < input.len() && input[i] % 3 == 0 {
+        if i < input.len() && input[i].is_multiple_of(3) {
             *byte = byte.wrapping_add(step);
             return;
         }

@@ -213,8 +213,10 @@ cases! {
         (polynomial(a, b), polynomial(a.re, b.im), a == b, Complex::new(a.im, 1.0)),
     );
     literals_take_the_types_that_rust_infers: [0u8, 200], |a: u8| {
+        #[allow(clippy::unnecessary_cast, reason = "the cast gives the literal its type")]
+        let wide = 0xffff_ffff_ffff as u64;
         let (mut total, shift) = (0, 40);
         total += u64::from(a);
-        (total + (1 << shift), 0xffff_ffff_ffff as u64, -128i8, i64::MIN, 1e-45 * f32::from(a), b'a' ^ a)
+        (total + (1 << shift), wide, -128i8, i64::MIN, 1e-45 * f32::from(a), b'a' ^ a)
     };
 }

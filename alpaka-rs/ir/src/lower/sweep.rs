@@ -137,7 +137,7 @@ impl Lowering {
         let ty = accessed(uses.first()?).filter(|ty| *ty != Primitive::Address)?;
         let row_step = if shape.rows > 1 { shape.stride } else { 0 };
         let align =
-            1 << (shape.width * stream.size | row_step * stream.size | WIDEST).trailing_zeros();
+            1 << ((shape.width * stream.size) | (row_step * stream.size) | WIDEST).trailing_zeros();
         let uniform = uses.iter().all(|each| accessed(each) == Some(ty));
         if !uniform || align <= ty.size() || !stream.size.is_multiple_of(ty.size()) {
             return None;
@@ -336,11 +336,12 @@ impl Rewrite<'_> {
                 {
                     self.known.insert(*var, !holds);
                 }
-                Stmt::Let(var, op) if op.kind == Kind::Binary(Lt) => {
-                    if op.args[0].var() == Some(self.shape.index) && self.lens.contains(&op.args[1])
-                    {
-                        self.known.insert(*var, true);
-                    }
+                Stmt::Let(var, op)
+                    if op.kind == Kind::Binary(Lt)
+                        && op.args[0].var() == Some(self.shape.index)
+                        && self.lens.contains(&op.args[1]) =>
+                {
+                    self.known.insert(*var, true);
                 }
                 Stmt::Let(_, op) | Stmt::Do(op) => block.extend(self.redirect(lowering, op)),
                 _ => {}
