@@ -176,7 +176,9 @@ impl Link {
             }
             if waited >= next_report {
                 next_report *= 2;
-                alpaka::log::warn(self.describe(awaited, waited));
+                // A subscriber's panic must not end a wait while transfers point into the caller's memory.
+                let report = self.describe(awaited, waited);
+                drop(std::panic::catch_unwind(|| alpaka::log::warn(report)));
             }
         }
     }

@@ -204,7 +204,10 @@ fn interfaces_and_types(suite: &mut Suite) -> Result<()> {
 
 /// More ranks than cores, against Open MPI with yielding on.
 fn oversubscribed(suite: &mut Suite) -> Result<()> {
-    for ranks in [4, 8].into_iter().take(if suite.quick() { 1 } else { 2 }) {
+    for ranks in [4, 8, 5]
+        .into_iter()
+        .take(if suite.quick() { 1 } else { 3 })
+    {
         let group = format!("{ranks} ranks on 2 cores");
         let Some(open_mpi) = suite
             .optional("Open MPI", Mpi::system(Family::OpenMpi))

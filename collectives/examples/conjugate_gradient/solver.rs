@@ -6,7 +6,7 @@ use alpaka::Result;
 use alpaka_collectives::prelude::*;
 use alpaka_collectives::{NeighbourExchange, Pattern};
 
-/// `q = A p` for a CSR matrix, and the dot product of `q` with this rank's `own` part of `p`.
+/// `q = A p` for a CSR matrix.
 #[kernel]
 fn multiply(
     acc: &Acc,
@@ -14,18 +14,16 @@ fn multiply(
     columns: View<u32>,
     values: View<f64>,
     p: View<f64>,
-    own: View<f64>,
     q: ViewMut<f64>,
-    pq: ViewMut<f64>,
 ) {
-    acc.reduce((q, own), Sum, pq, |row, (q, own)| {
-        let mut sum = 0.0;
-        for entry in starts[row] as usize..starts[row + 1] as usize {
-            sum += values[entry] * p[columns[entry] as usize];
-        }
-        *q = sum;
-        sum * *own
-    });
+    acc.for_each_row(
+        (segments(starts, (columns, values)), q),
+        |row, _, (entries, q)| {
+            *q = row.reduce(entries, Sum, |_, (column, value)| {
+                *value * p[*column as usize]
+            });
+        },
+    );
 }
 
 /// `x += αp` and `r -= αq`, and the new `r·r`.
@@ -168,16 +166,8 @@ impl<'a> Solver<'a> {
         } = self;
         halo.start(queue, &*p)?;
         halo.finish(queue, &mut *p)?;
-        queue.launch(multiply(
-            &*starts,
-            &*columns,
-            &*values,
-            &*p,
-            p.slice(own.clone())?,
-            &mut *q,
-            &mut *pq,
-        ))?;
-        world.allreduce_on(queue, &mut *pq, Sum)?;
+        queue.launch(multiply(&*starts, &*columns, &*values, &*p, &mut *q))?;
+        world.dot_into(queue, p.slice(own.clone())?, &*q, &mut *pq)?;
         queue.launch(step(
             &*rr,
             &*pq,

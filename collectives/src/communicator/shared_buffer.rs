@@ -30,7 +30,8 @@ unsafe impl<T: Send> Send for SharedBuffer<T> {}
 unsafe impl<T: Sync> Sync for SharedBuffer<T> {}
 
 impl Communicator {
-    /// `len` zeros that [`allreduce`](Self::allreduce) reads and writes with no staging copy.
+    /// `len` zeros that [`allreduce`](Self::allreduce) reads and writes with no staging copy. So does a
+    /// reduce-scatter on one node.
     ///
     /// All ranks call this together. Their lengths may differ.
     pub fn allocate<T: Element>(&self, len: usize) -> Result<SharedBuffer<T>> {

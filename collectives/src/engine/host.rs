@@ -177,7 +177,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// An allreduce of buffers that every rank can see.
+    /// A reduction of buffers that every rank can see.
     pub(super) fn where_it_lies(&mut self, work: &Work, found: &[Found; 2]) -> Step {
         if compression::applies(self.link, work.longest) || !self.lend_and_reduce(work, found)? {
             return self.on_host(work, None);
@@ -201,14 +201,20 @@ impl Engine<'_> {
         let (node, alone) = (rounds.node, link.only_node().is_some());
         let lent = rounds.lend(
             found,
-            work.longest,
+            work.send.bytes.len(),
             if alone { 1 } else { 3 },
             &mut state.lent,
         )?;
         let Some(peers) = lent else {
             return Ok(false);
         };
-        if alone {
+        if work.kind != Kind::Allreduce {
+            peers.reduce_into(
+                reduction,
+                work.send.range(link.rank).start,
+                work.receive.bytes,
+            );
+        } else if alone {
             peers.reduce_slice(&rounds, reduction, node.size, Some(link.size));
         } else {
             peers.reduce_slice(&rounds, reduction, 1, None);

@@ -250,12 +250,20 @@ impl Engine<'_> {
     #[inline]
     fn find_shared(&self, work: &Work) -> Option<[Found; 2]> {
         let allocations = &self.state.allocations;
-        if work.longest < WORTH_LENDING || allocations.is_empty() || work.kind != Kind::Allreduce {
+        if work.longest < WORTH_LENDING || allocations.is_empty() {
             return None;
         }
+        // Where each rank combines only what it keeps, the others need not reach its result.
+        let one_node = self.link.only_node().is_some();
+        let written = match work.kind {
+            Kind::Allreduce => work.receive,
+            Kind::ReduceScatter if one_node => work.send,
+            Kind::Reduce if one_node && self.link.size == 2 => work.send,
+            _ => return None,
+        };
         Some([
             allocations.find(work.send.bytes)?,
-            allocations.find(work.receive.bytes)?,
+            allocations.find(written.bytes)?,
         ])
     }
 

@@ -115,6 +115,21 @@ impl Peers<'_> {
         self.buffers[place][1]
     }
 
+    /// Fills `out`, which is this rank's alone, from everyone's data at `offset`.
+    pub fn reduce_into(&self, reduction: &Reduction, offset: usize, out: Bytes) {
+        let Node {
+            place: me, size, ..
+        } = *self.loan.node;
+        let input = |place: usize| self.buffers[place][0].skip(offset);
+        Sink::new(input(me).part(0, out.len()), out, size).combine(
+            reduction,
+            out,
+            size,
+            input,
+            Some(size),
+        );
+    }
+
     /// Combines this rank's slice of everyone's data, for the first `receivers` ranks.
     pub fn reduce_slice(
         &self,

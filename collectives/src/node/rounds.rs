@@ -3,7 +3,7 @@
 use alpaka::{Error, Result};
 
 use super::protocol::Round;
-use super::stores::{self, Stores};
+use super::stores::Stores;
 use super::{Node, SLOT_CAPACITY, SLOT_FRONT};
 use crate::bytes::Bytes;
 use crate::header::Header;
@@ -121,9 +121,7 @@ impl<'a> Rounds<'a> {
         if self.link.crowded {
             SLOT_CAPACITY
         } else {
-            (len / 8)
-                .next_multiple_of(4096)
-                .clamp(2 * stores::LONG, 64 << 10)
+            (len / 4).next_multiple_of(4096).clamp(16 << 10, 64 << 10)
         }
     }
 

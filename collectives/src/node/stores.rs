@@ -10,7 +10,7 @@ use super::protocol::Round;
 use crate::bytes::Bytes;
 
 /// Shorter payloads always take ordinary stores: their lines are all in flight at once.
-pub(super) const LONG: usize = 4 << 10;
+const LONG: usize = 4 << 10;
 
 /// A trial of either kind of store comes once in this many long fills.
 const PERIOD: u8 = 128;

@@ -11,6 +11,7 @@ mod mpi;
 mod neighbours;
 mod operations;
 mod order;
+mod perf;
 mod reference;
 mod resources;
 mod support;

@@ -209,6 +209,13 @@ pub fn check_allocated_buffers(world: &Communicator) -> Result<()> {
     receive.copy_from_slice(&mine);
     assert!(world.start_allreduce(receive, Mean).wait()?[..] == wanted);
 
+    send[me..].copy_from_slice(&mine);
+    let (mut out, len) = (vec![0.0; LEN], LEN / world.size());
+    world.reduce(&send[me..], &mut out, Mean, 0)?;
+    assert!(me != 0 || out == wanted);
+    world.reduce_scatter_in_place(&mut send[me..][..len * world.size()], Mean)?;
+    assert!(send[me..][me * len..][..len] == wanted[me * len..][..len]);
+
     let mut matrices = world.allocate(2000)?;
     matrices.fill(matrix(random(7, me)));
     world.allreduce_in_place(&mut matrices, Chain)?;

@@ -82,3 +82,28 @@ fn the_step_between_nodes_can_be_handed_to_mpi() {
         );
     }
 }
+
+#[test]
+fn a_rank_that_is_bound_to_one_core_runs_one_thread() {
+    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() < 2)
+        && !launch::in_a_rank()
+    {
+        return alpaka_testkit::skip("two ranks cannot have a core each");
+    }
+    let bound = || {
+        let mut command = launch::mpi().launch_to_time(2, launch::this_binary());
+        command
+            .env("ALPAKA_LOG", "info")
+            .env_remove("ALPAKA_THREADS");
+        command
+    };
+    let output = launch::job("bound", bound, || {
+        let world = Communicator::world().unwrap();
+        assert_eq!(world.allreduce_scalar(alpaka::cpu::threads(), Max), Ok(1));
+    });
+    let log = launch::finished(output, 2);
+    assert!(
+        log.as_ref().is_none_or(|log| log.contains("affinity")),
+        "{log:?}"
+    );
+}
