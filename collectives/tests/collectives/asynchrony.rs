@@ -22,7 +22,7 @@ pub fn check_several_in_flight(world: &Communicator) -> Result<()> {
     let early = (me == 0).then(|| world.allreduce_scalar(1, Sum));
     let ranks: Vec<usize> = (0..size).collect();
     let mut checks: Vec<Box<dyn FnOnce() -> Result<bool>>> = vec![
-        Box::new(|| Ok(sum.wait()? == [ranks.iter().sum(); 40_000])),
+        Box::new(|| Ok(sum.wait()? == [ranks.iter().sum::<usize>(); 40_000])),
         Box::new(|| Ok(*told.wait()? == [1; 3])),
         Box::new(|| Ok(all.wait()?.1 == ranks && swapped.wait()?.1 == ranks)),
         Box::new(|| Ok(most.wait()? == [if me == 0 { size - 1 } else { me }])),
