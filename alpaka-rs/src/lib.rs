@@ -1,4 +1,34 @@
 //! Write a kernel once in safe Rust and run it on a CPU or on an NVIDIA, AMD or Intel GPU.
+//!
+//! ```
+//! use alpaka::prelude::*;
+//!
+//! #[device]
+//! fn blend<T: Float>(a: T, b: T) -> T {
+//!     (a + b) * T::of(0.5)
+//! }
+//!
+//! #[kernel]
+//! fn average<T: Float>(acc: &Acc, x: View<T>, y: ViewMut<T>) {
+//!     acc.for_each(y, |i, y| *y = blend(*y, x[i]));
+//! }
+//!
+//! let queue = Device::from_env()?.queue()?;
+//! let (x, mut y) = (queue.upload(&[1.0f32, 2.0])?, queue.upload(&[3.0, 8.0])?);
+//! queue.launch(average(&x, &mut y))?;
+//! assert_eq!(queue.download(&y)?, [2.0, 5.0]);
+//! # Ok::<(), alpaka::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | pick a device | [`Device`], [`Api`] |
+//! | hold and move data | [`Queue`], [`Buffer`], [`Span`] |
+//! | write a kernel | [`macro@kernel`], [`macro@device`], [`Acc`], [`View`], [`ViewMut`] |
+//! | make it generic | [`Scalar`], [`Int`], [`Float`], [`trait@Element`], [`Operator`] |
+//! | use threads, barriers and warps | [`raw`] |
+//!
+//! The features `cuda`, `hip` and `oneapi` add back ends, whose runtimes load when first used.
 
 // The macros name this crate as its users do.
 extern crate self as alpaka;

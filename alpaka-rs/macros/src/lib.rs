@@ -1,4 +1,4 @@
-//! The macros of alpaka-rs, which re-exports and documents them.
+//! The macros of alpaka-rs, which re-exports them.
 //!
 //! A function gets two faces. The *native* one is the Rust that was written. The other, called just
 //! the *face*, hands the function's syntax and types to `alpaka-ir`; `docs/architecture.md` tells how.
@@ -24,12 +24,22 @@ pub fn derive_element(input: TokenStream) -> TokenStream {
 }
 
 /// Lets kernels call a function, or the methods of a trait or an `impl` block.
+///
+/// The item stays ordinary Rust, and is always inlined. Its body is in the same language as a kernel's. Every
+/// `impl` of a `#[device]` trait is `#[device]` too. `#[device(unsafe)]` opens the unsafe tier's `on_host!`.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(syn::parse(options).and_then(|options| device::expand(options, syn::parse(item)?)))
 }
 
 /// Turns a function into a kernel, which a queue can launch on any device.
+///
+/// The function takes `acc: &Acc` first, then views and plain values, and returns nothing. The host calls it
+/// without `acc`, with `&data` for each `View` and `&mut data` for each `ViewMut`, and gives the result to
+/// `Queue::launch`.
+///
+/// The body may use numbers, structs, tuples, arrays, closures, Rust's control flow and `#[device]` items. It has
+/// no heap, enums, slices, iterator chains or recursion. `docs/kernels.md` has the whole language.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(syn::parse(options).and_then(|options| kernel::expand(options, syn::parse(item)?)))
