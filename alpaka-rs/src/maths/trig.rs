@@ -78,42 +78,66 @@ const COSINE: [f64; 8] = [
 
 /// The biased exponent of the numbers whose last place is 1.
 const INTEGERS: u64 = 1023 + 52;
-const ROWS: usize = 2048 - INTEGERS as usize;
+/// The bits in a digit of `2 / pi`.
+const DIGIT: u64 = 48;
 
-/// The bits of `2 / pi`, starting 64 places before the binary point.
+/// The bits of `2 / pi`, starting 2 places before the binary point.
 #[rustfmt::skip]
-const TWO_OVER_PI: [u64; 21] = [
-    0, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
-    0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
-    0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
-    0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
-    0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab, 0,
+const TWO_OVER_PI: [u64; 19] = [
+    0x28be60db9391054a, 0x7f09d5f47d4d3770, 0x36d8a5664f10e410, 0x7f9458eaf7aef158, 0x6dc91b8e909374b8,
+    0x01924bba82746487, 0x3f877ac72c4a69cf, 0xba208d7d4baed121, 0x3a671c09ad17df90, 0x4e64758e60d4ce7d,
+    0x272117e2ef7e4a0e, 0xc7fe25fff7816603, 0xfbcbc462d6829b47, 0xdb4d9fb3c9f2c26d, 0xd3d18fd9a797fa8b,
+    0x5d49eeb1faf97c5e, 0xcf41ce7de294a4ba, 0x9afed7ec47e35742, 0x1580cc11bf1edaea,
 ];
 
-/// Row `e` holds `2^e * 2 / pi`, less a multiple of 4, as four signed digits of 53 bits. The last row,
-/// for infinities and NaN, holds NaN.
-static QUARTER_TURNS: [[f64; 4]; ROWS] = {
-    let mut rows = [[f64::NAN; 4]; ROWS];
-    let mut at = 0;
-    while at < 4 * (ROWS - 1) {
-        let (row, digit) = (at / 4, at % 4);
-        let first = 62 + row + 53 * digit;
-        let pair = (TWO_OVER_PI[first / 64] as u128) << 64 | TWO_OVER_PI[first / 64 + 1] as u128;
-        // The top bit counts as negative here, and is carried into the digit before.
-        let with_carry = (pair << (first % 64)) as i128 >> (128 - 54);
-        let unit = f64::from_bits((1023 - 51 - 53 * digit as u64) << 52);
-        rows[row][digit] = ((with_carry + 1) >> 1) as i64 as f64 * unit;
+/// `2^exponent * 2 / pi`, less a multiple of 4, as four digits.
+#[inline(always)]
+fn quarter_turns(exponent: u64) -> [f64; 4] {
+    // A table would need a gather, which is not vectorised in a loop that may write to it.
+    let words: [u64; 11] = skip_if(exponent & 512 != 0, TWO_OVER_PI);
+    let words: [u64; 7] = skip_if(exponent & 256 != 0, words);
+    let words: [u64; 5] = skip_if(exponent & 128 != 0, words);
+    let [a, b, c, d] = skip_if(exponent & 64 != 0, words);
+    let shift = exponent % 64;
+    let (a, b, c) = (
+        a << shift | b >> 1 >> (63 - shift),
+        b << shift | c >> 1 >> (63 - shift),
+        c << shift | d >> 1 >> (63 - shift),
+    );
+    [
+        digit(0, a >> 16),
+        digit(1, a << 32 | b >> 32),
+        digit(2, b << 16 | c >> 48),
+        digit(3, c),
+    ]
+}
+
+/// The last `M` words if `skip`, and else the first.
+#[inline(always)]
+fn skip_if<const N: usize, const M: usize>(skip: bool, words: [u64; N]) -> [u64; M] {
+    // A mask, since the compiler would turn a choice of words back into a choice of addresses.
+    let (mask, mut kept, mut at) = (u64::from(skip).wrapping_neg(), [0; M], 0);
+    while at < M {
+        kept[at] = words[at] ^ (mask & (words[at] ^ words[at + N - M]));
         at += 1;
     }
-    rows
-};
+    kept
+}
+
+/// The value of the digit at `place`, which is in the low end of `bits`.
+#[inline(always)]
+fn digit(place: u64, bits: u64) -> f64 {
+    let base = (INTEGERS + 2 - DIGIT * (place + 1)) << 52;
+    f64::from_bits(base | (bits % (1 << DIGIT))) - f64::from_bits(base)
+}
 
 /// Payne and Hanek's reduction: with `x = m * 2^e`, the bits of `2 / pi` that give whole turns are left out.
 #[inline(always)]
 pub(super) fn sin_cos_f64(x: f64) -> (f64, f64) {
-    let row = ((x.to_bits() >> 52) & 0x7ff).saturating_sub(INTEGERS);
-    let m = f64::from_bits(x.to_bits() - (row << 52));
-    let digits = &QUARTER_TURNS[row as usize];
+    let exponent = ((x.to_bits() >> 52) & 0x7ff).saturating_sub(INTEGERS);
+    // The product is NaN for what is not finite.
+    let m = x.mul_add(0.0, f64::from_bits(x.to_bits() - (exponent << 52)));
+    let digits = quarter_turns(exponent);
     // Wherever the next step cancels, this one was exact.
     let whole = (m * digits[0]).round_ties_even();
     let rest = m.mul_add(digits[0], -whole);

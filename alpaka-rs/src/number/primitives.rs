@@ -5,7 +5,7 @@ use crate::{__own_accumulator, Element};
 use alpaka_ir::{Primitive, Type};
 
 macro_rules! primitive {
-    ($ty:ident, $primitive:ident) => {
+    ($ty:ident, $primitive:ident, $from_float:ident) => {
         // SAFETY: a number, of which every bit pattern is a value.
         unsafe impl Element for $ty {
             __own_accumulator!();
@@ -18,13 +18,32 @@ macro_rules! primitive {
         impl sealed::Sealed for $ty {}
 
         impl sealed::Cast for $ty {
-            primitive!(@cast cast_u64 u64, cast_i64 i64, cast_f32 f32, cast_f64 f64);
+            primitive!(@cast cast_u64 u64, cast_i64 i64);
+            primitive!(@$from_float cast_f32 f32, cast_f64 f64);
         }
     };
     (@cast $($name:ident $from:ty),*) => {$(
         #[inline(always)]
         fn $name(value: $from) -> Self {
             value as Self
+        }
+    )*};
+    // The same as `as`, which on x86 LLVM does lane by lane.
+    (@saturate $($name:ident $from:ty),*) => {$(
+        #[inline(always)]
+        fn $name(value: $from) -> Self {
+            let end = Self::MAX as $from + 1.0;
+            let fits = if Self::IS_SIGNED { value.abs() < end } else { (value >= 0.0) & (value < end) };
+            if fits {
+                // SAFETY: its integer part is in range.
+                unsafe { value.to_int_unchecked() }
+            } else if value.is_nan() {
+                0
+            } else if value > 0.0 {
+                Self::MAX
+            } else {
+                Self::MIN
+            }
         }
     )*};
 }
@@ -42,7 +61,7 @@ pub(super) use forward;
 
 macro_rules! integers {
     ($($ty:ident: $primitive:ident, $bits:ident, $cast:ident;)*) => {$(
-        primitive!($ty, $primitive);
+        primitive!($ty, $primitive, saturate);
 
         impl Number for $ty {
             const ZERO: Self = 0;
@@ -139,7 +158,7 @@ macro_rules! float {
 }
 pub(super) use float;
 
-primitive!(f32, F32);
-primitive!(f64, F64);
+primitive!(f32, F32, cast);
+primitive!(f64, F64, cast);
 float!(f32, u32, cast_f32, 0.0, 1.0);
 float!(f64, u64, cast_f64, 0.0, 1.0);

@@ -256,3 +256,20 @@ fn a_users_own_exp_is_left_alone(queue: &Queue) -> Result<()> {
     assert_eq!(results, [[3.0, 1.0, 4.0]]);
     Ok(())
 }
+
+#[test]
+fn to_saturates_as_a_cast_does() {
+    macro_rules! check {
+        ($($int:ty),*) => {$(
+            let ends = [<$int>::MIN as f64, <$int>::MAX as f64, <$int>::MAX as f64 + 1.0];
+            let near = ends.into_iter().flat_map(|end| [end - 1.0, end.next_down(), end, end.next_up()]);
+            for x in near.chain([-0.5, -0.0, 2.9, f64::NAN, f64::INFINITY, f64::NEG_INFINITY]) {
+                assert_eq!(x.to::<$int>(), x as $int, "{x}");
+                for x in [(x as f32).next_down(), x as f32] {
+                    assert_eq!(x.to::<$int>(), x as $int, "{x}");
+                }
+            }
+        )*};
+    }
+    check!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize);
+}
