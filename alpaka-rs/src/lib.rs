@@ -60,6 +60,7 @@ mod sync;
 
 #[doc(hidden)]
 pub use alpaka_ir as ir;
+pub use alpaka_macros::Buffers;
 pub use alpaka_macros::closure;
 pub use alpaka_macros::{Element, device, kernel};
 pub use api::{AnyApi, Api, Cpu, Cuda, DeviceKind, HardwareTraits, Hip, IndexMapping, OneApi};
@@ -74,7 +75,9 @@ pub use lang::team::{Cut, Local, Parts, PerTile, PieceMut, Row, Rows, Segments, 
 pub use lang::team::{SharedArray, Tile, Tile1, Tile2, Tile3, TileSize, per_tile, rows, segments};
 pub use lang::window::{Window, Windows};
 pub use lang::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ScalarView, View, ViewMut, Zip};
+pub use lang::{AtomicShared, AtomicView, Atomics, Scatter, ScatterView};
 pub use launch::{Accesses, Arg, Kernel, Param};
+pub use memory::Buffers;
 pub use memory::{Access, Buffer, DeviceScalar, MemoryKind, Placement, Region, Shape};
 pub use memory::{Span, SpanMut};
 pub use num_complex::Complex;

@@ -3,7 +3,7 @@
 pub use crate::ops::{Max, Mean, Min, Product, Sum};
 pub use crate::{Acc, ScalarView, View, ViewMut, kernel};
 pub use crate::{AnyApi, Api, Cpu, Cuda, DeviceKind, Hip, OneApi};
-pub use crate::{Atomic, Philox};
+pub use crate::{Atomic, AtomicView, Buffers, Philox, ScatterView};
 pub use crate::{Buffer, DeviceScalar, MemoryKind, Span, SpanMut};
 pub use crate::{Complex, Element, Float, Int, Loc, Number, Operator, Scalar, bf16, device, f16};
 pub use crate::{Device, Event, Queue};

@@ -3,6 +3,7 @@
 //! A function gets two faces. The *native* one is the Rust that was written. The other, called just
 //! the *face*, hands the function's syntax and types to `alpaka-ir`; `docs/architecture.md` tells how.
 
+mod buffers;
 mod closure;
 mod derive;
 mod desugar;
@@ -21,6 +22,12 @@ use syn::ext::IdentExt;
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(derive::element))
+}
+
+/// Makes a struct of buffers one kernel argument, with one ownership loop.
+#[proc_macro_derive(Buffers)]
+pub fn derive_buffers(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(buffers::derive))
 }
 
 /// Lets kernels call a function, or the methods of a trait or an `impl` block.

@@ -28,6 +28,7 @@ mod threads;
 
 pub use cache::{CacheSizes, cache_sizes, cacheline};
 pub use range::{for_each_part, for_each_range, for_each_range_weighted};
+pub(crate) use simd::{APART, vectorized_apart};
 pub use simd::{SimdLevel, set_simd_level, simd_bytes, simd_level, vectorized};
 pub use stream::{copy_streaming, stream_bytes, stream_fence, streaming_threshold};
 pub use threads::{MAX_THREADS, set_ranks_on_node, set_threads, threads};

@@ -5,6 +5,7 @@
 //! that is lowered while the program runs.
 
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::{Error, ErrorKind, Result, settings};
@@ -159,11 +160,52 @@ fn baseline<A, R>(argument: A, f: impl FnOnce(A) -> R) -> R {
     f(argument)
 }
 
+/// The slices that [`vectorized_apart`] takes.
+pub(crate) const APART: usize = 8;
+type Bytes = [MaybeUninit<u8>];
+
+/// Defines an entry point that has each slice as a parameter of its own.
+macro_rules! apart {
+    ($(#[$attribute:meta])* $name:ident) => {
+        apart!($(#[$attribute])* $name, a b c d e g h i);
+    };
+    ($(#[$attribute:meta])* $name:ident, $($slice:ident)*) => {
+        $(#[$attribute])*
+        #[inline(never)]
+        #[allow(clippy::too_many_arguments)]
+        pub(super) fn $name<A>(argument: A, f: impl FnOnce(A, [*mut Bytes; APART]), $($slice: &mut Bytes),*) {
+            f(argument, [$($slice),*]);
+        }
+    };
+}
+apart!(baseline_apart);
+
+/// As [`vectorized_with`], and the compiler knows that what `f` reaches through one of `slices` it reaches
+/// in no other way.
+#[inline(always)]
+pub(crate) fn vectorized_apart<A>(
+    argument: A,
+    [a, b, c, d, e, g, h, i]: [&mut Bytes; APART],
+    f: impl FnOnce(A, [*mut Bytes; APART]),
+) {
+    match simd_level() {
+        // SAFETY: the level is never above what `best` detected.
+        #[cfg(target_arch = "x86_64")]
+        SimdLevel::Avx512 => unsafe { x86::avx512_apart(argument, f, a, b, c, d, e, g, h, i) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        SimdLevel::Avx2 => unsafe { x86::avx2_apart(argument, f, a, b, c, d, e, g, h, i) },
+        _ => baseline_apart(argument, f, a, b, c, d, e, g, h, i),
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use super::{APART, Bytes};
+
     /// Defines a level's test and its entry point from one list, so that they cannot disagree.
     macro_rules! level {
-        ($detect:ident, $run:ident: $($feature:tt)*) => {
+        ($detect:ident, $run:ident, $apart:ident: $($feature:tt)*) => {
             pub fn $detect() -> bool {
                 $(is_x86_feature_detected!($feature))&&*
             }
@@ -173,10 +215,12 @@ mod x86 {
             pub fn $run<A, R>(argument: A, f: impl FnOnce(A) -> R) -> R {
                 f(argument)
             }
+
+            apart!($(#[target_feature(enable = $feature)])* $apart);
         };
     }
 
-    level!(has_avx2, avx2: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe");
-    level!(has_avx512, avx512: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe"
+    level!(has_avx2, avx2, avx2_apart: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe");
+    level!(has_avx512, avx512, avx512_apart: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt" "movbe"
         "avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
 }

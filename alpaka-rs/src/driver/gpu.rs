@@ -48,7 +48,7 @@ pub(super) fn load<V: Vendor>(dialect: Dialect) -> Found {
             warp_size: about.warp_size,
             shared_bytes_per_block: about.shared_bytes_per_block,
             memory_bytes: about.memory_bytes as u64,
-            has_f64: true,
+            has_f64: !super::F64_IS_DISABLED.load(super::Relaxed),
             has_unified_memory: about.has_unified_memory,
             cannot_compile: about.compiler.as_ref().err().cloned(),
         };

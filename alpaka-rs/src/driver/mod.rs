@@ -24,9 +24,19 @@ pub use types::{
 
 use crate::{Error, ErrorKind, Result};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A runtime's devices, or why it has none.
 type Found = Result<Vec<&'static dyn Driver>, String>;
+
+static F64_IS_DISABLED: AtomicBool = AtomicBool::new(false);
+
+/// Makes every device but `Cpu` behave as one without `f64`, such as an Intel Arc, to try a program out.
+///
+/// Call it before a device is first asked for: a runtime that is loaded already stays as it is.
+pub fn disable_f64() {
+    F64_IS_DISABLED.store(true, Relaxed);
+}
 
 /// A vendor's runtime.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -54,7 +54,7 @@ pub(super) fn load() -> Found {
                 warp_size: 1 << (about.sub_group_sizes & 63 | 1).ilog2(),
                 shared_bytes_per_block: about.local_bytes as usize,
                 memory_bytes: about.memory_bytes,
-                has_f64: about.has_f64,
+                has_f64: about.has_f64 && !super::F64_IS_DISABLED.load(super::Relaxed),
                 has_unified_memory: about.has_shared_memory,
                 cannot_compile,
             };

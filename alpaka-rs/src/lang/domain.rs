@@ -1,13 +1,15 @@
 //! What element loops run over.
 
 use super::index::{Coordinates, row_offset};
+use super::outputs::Outputs;
 use crate::{Element, View, ViewMut, device, raw};
 
 /// Something that an element loop can hand out, one item per position.
 ///
 /// # Safety
 ///
-/// Once [`check`](Self::check) has passed, items of different positions can be used at the same time.
+/// Once [`check`](Self::check) has passed, items of different positions can be used at the same time. They
+/// may be asked of a bitwise copy, which is not dropped.
 #[device]
 #[diagnostic::on_unimplemented(
     message = "an element loop over {D} dimensions cannot hand out `{Self}`",
@@ -40,6 +42,10 @@ pub unsafe trait Zip<const D: usize>: Sync + Sized {
     /// For the host's loop, where that view is mutable: [`item`](Self::item), with its element at an address.
     #[doc(hidden)]
     const ITEM_AT: Option<ItemAt<Self, D>> = None;
+
+    /// For the host's loop over one dimension: shows each mutable view in it to [`Outputs`], in one order.
+    #[doc(hidden)]
+    const MEET_OUTPUTS: fn(&mut Self, &mut Outputs) = |_, _| {};
 
     /// Fails unless it has an item for each position in `shape`.
     #[track_caller]
@@ -126,7 +132,9 @@ macro_rules! views {
                 |view, at| view.start.wrapping_add(row_offset(at, view.strides) + at[D - 1]) as _;
             $(const ITEM_AT: Option<ItemAt<Self, D>> =
                 // SAFETY: the caller gives a valid element that nothing else refers to.
-                Some(|_, _, address| unsafe { &$mutable *address.cast() });)?
+                Some(|_, _, address| unsafe { &$mutable *address.cast() });
+            const MEET_OUTPUTS: fn(&mut Self, &mut Outputs) =
+                |view, outputs| outputs.meet(&$mutable view.start);)?
 
             #[track_caller]
             fn check(&self, shape: [usize; D]) {
@@ -186,7 +194,8 @@ shapes! {
     [const D: usize] [usize; D], D;
 }
 
-const fn least(sizes: &[usize]) -> usize {
+/// The least of `sizes`, or `usize::MAX`.
+pub const fn least(sizes: &[usize]) -> usize {
     match sizes {
         [] => usize::MAX,
         [first, rest @ ..] if *first < least(rest) => *first,
@@ -215,6 +224,10 @@ macro_rules! tuples {
                     (first, $(zip.$at.item(at)),*)
                 }),
                 None => None,
+            };
+            const MEET_OUTPUTS: fn(&mut Self, &mut Outputs) = |zip, outputs| {
+                A::MEET_OUTPUTS(&mut zip.0, outputs);
+                $($member::MEET_OUTPUTS(&mut zip.$at, outputs);)*
             };
 
             #[track_caller]

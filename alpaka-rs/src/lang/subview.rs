@@ -111,3 +111,21 @@ pub(super) fn first_excess<const D: usize>(
         }
     })
 }
+
+#[device]
+impl<T: Element, const D: usize> View<'_, T, D> {
+    /// The element at `index`, or at the end of each axis that the index is beyond. Fails only if the view is empty.
+    ///
+    /// On `Cpu`, a loop that reads at computed indices vectorises with this, since nothing in it can end early.
+    #[track_caller]
+    pub fn clamped(&self, index: impl Coordinates<D>) -> T {
+        assert!(
+            !self.is_empty(),
+            "an empty view has no element to clamp an index to"
+        );
+        let (at, shape) = (index.to_array(), self.shape);
+        let inside: [usize; D] = std::array::from_fn(|axis| at[axis].min(shape[axis] - 1));
+        // SAFETY: no extent is 0, so the position is inside.
+        unsafe { *self.get_unchecked(inside) }
+    }
+}

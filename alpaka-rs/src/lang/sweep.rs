@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::acc::for_each_row;
 use super::index::with;
-use super::{Coordinates, Dim, Domain, IndexOf, Rank};
+use super::{Coordinates, Dim, Domain, IndexOf, Rank, outputs};
 use crate::cpu;
 
 /// Threads split a loop at multiples of this many elements, so that they share no cache line.
@@ -55,29 +55,60 @@ pub(super) unsafe fn run<const OVERWRITES: bool, const D: usize, O, F>(
         len,
         GRANULE,
         #[inline(always)]
-        move |range| {
-            let mut buffer = MaybeUninit::uninit();
+        // SAFETY: the caller's promises, and each position is in one range.
+        move |range| unsafe {
             let streams = const { can_stream::<OVERWRITES, D, O>() }
                 && should_stream(len, shape[D - 1], O::OUTPUT_BYTES);
-            // Zeroed, so that the reference which `work` gets is to a valid element.
-            let buffer = streams.then(|| {
-                Fenced(
-                    buffer
-                        .write(RunBuffer([MaybeUninit::new(0); _]))
-                        .0
-                        .as_mut_ptr()
-                        .cast(),
-                )
-            });
-            for_each_row(
-                shape,
-                range,
+            outputs::apart(
+                &domain,
+                &work,
+                range.clone(),
+                streams,
                 #[inline(always)]
-                // SAFETY: the caller's promises, and each position is in one row of one range.
-                |row, columns| unsafe {
-                    run_row::<OVERWRITES, D, O, F>(&domain, &work, row, columns, buffer.as_ref())
+                move |original, domain, work| {
+                    run_range::<OVERWRITES, D, O, F>(
+                        [original, domain],
+                        work,
+                        shape,
+                        streams,
+                        range,
+                    )
                 },
             );
+        },
+    );
+}
+
+#[inline(always)]
+unsafe fn run_range<const OVERWRITES: bool, const D: usize, O, F>(
+    domains: [&O; 2],
+    work: &F,
+    shape: [usize; D],
+    streams: bool,
+    range: Range<usize>,
+) where
+    Dim<D>: Rank<D>,
+    O: Domain<D>,
+    F: Fn(IndexOf<D>, O::Item),
+{
+    let mut buffer = MaybeUninit::uninit();
+    // Zeroed, so that the reference which `work` gets is to a valid element.
+    let buffer = (const { can_stream::<OVERWRITES, D, O>() } && streams).then(|| {
+        Fenced(
+            buffer
+                .write(RunBuffer([MaybeUninit::new(0); _]))
+                .0
+                .as_mut_ptr()
+                .cast(),
+        )
+    });
+    for_each_row(
+        shape,
+        range,
+        #[inline(always)]
+        // SAFETY: the caller's promises, and each position is in one row of one range.
+        |row, columns| unsafe {
+            run_row::<OVERWRITES, D, O, F>(domains, work, row, columns, buffer.as_ref())
         },
     );
 }
@@ -106,7 +137,7 @@ fn should_stream(len: usize, columns: usize, element_bytes: usize) -> bool {
 
 #[inline(always)]
 unsafe fn run_row<const OVERWRITES: bool, const D: usize, O, F>(
-    domain: &O,
+    [original, domain]: [&O; 2],
     work: &F,
     row: [usize; D],
     Range {
@@ -122,7 +153,10 @@ unsafe fn run_row<const OVERWRITES: bool, const D: usize, O, F>(
     let bytes = O::OUTPUT_BYTES;
     while first < end {
         // SAFETY: the position is inside the domain.
-        let output = unsafe { O::OUTPUT_AT(domain, with(row, D - 1, first)) };
+        let (output, in_place) = unsafe {
+            let at = with(row, D - 1, first);
+            (O::OUTPUT_AT(original, at), O::OUTPUT_AT(domain, at))
+        };
         let mut count = end - first;
         if buffer.is_some() {
             count = count.min(((STREAMED_RUN_BYTES - output.addr() % 64) / bytes).max(1));
@@ -130,7 +164,7 @@ unsafe fn run_row<const OVERWRITES: bool, const D: usize, O, F>(
             let skew = (output.addr().wrapping_neg() & (cpu::simd_bytes() - 1)) / bytes;
             count = if skew > 0 { skew } else { count };
         }
-        let target = buffer.map_or(output, |buffer| buffer.0);
+        let target = buffer.map_or(in_place, |buffer| buffer.0);
         for column in first..first + count {
             let at = with(row, D - 1, column);
             // SAFETY: the position is visited once. The target holds `count` valid elements, and an

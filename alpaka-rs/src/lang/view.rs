@@ -184,6 +184,18 @@ impl<T: Element, const D: usize> ViewMut<'_, T, D> {
     pub fn as_mut_ptr(&self) -> *mut T {
         self.start
     }
+
+    /// The element at `index`, unchecked, for the unsafe tier.
+    ///
+    /// # Safety
+    ///
+    /// The index is inside the view, and nothing else reaches that element while the reference is in use.
+    #[allow(clippy::mut_from_ref, reason = "all threads share the view")]
+    pub unsafe fn get_unchecked_mut(&self, index: impl Coordinates<D>) -> &mut T {
+        let at = index.to_array();
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.start.add(row_offset(at, self.strides) + at[D - 1]) }
+    }
 }
 
 /// One value as a kernel's input. The host passes a `T`, or a `&`[`DeviceScalar<T>`], which it

@@ -3,6 +3,7 @@
 mod access;
 mod allocation;
 mod buffer;
+mod buffers;
 mod convert;
 pub(crate) mod host;
 mod layout;
@@ -18,6 +19,7 @@ mod tracker;
 pub use access::Access;
 pub(crate) use allocation::{Allocation, byte_size};
 pub use buffer::Buffer;
+pub use buffers::Buffers;
 pub(crate) use layout::Layout;
 pub use layout::{Region, Shape};
 pub use placement::{MemoryKind, Placement};

@@ -43,6 +43,15 @@ impl<T, const D: usize> Buffer<T, D> {
     ///
     /// It is an error, and both stay as they were, unless `next` is the piece that follows.
     pub fn unsplit(&mut self, next: &mut Self) -> Result<()> {
+        self.layout.shape = self.joined_shape(next)?;
+        self.capacity += next.capacity;
+        next.start = next.start.wrapping_add(next.capacity);
+        (next.layout.shape[0], next.capacity) = (0, 0);
+        Ok(())
+    }
+
+    /// The shape that [`unsplit`](Self::unsplit) would give, or its error.
+    pub(super) fn joined_shape(&self, next: &Self) -> Result<[usize; D]> {
         let (ours, theirs) = (self.layout, next.layout);
         let reach = ours.shape[0] * ours.strides[0];
         let follows = Arc::ptr_eq(&self.allocation, &next.allocation)
@@ -55,11 +64,7 @@ impl<T, const D: usize> Buffer<T, D> {
             let message = format!("{next:?} is not the piece that follows {self:?}");
             return Err(Error::invalid_input(message));
         }
-        self.layout.shape = shape;
-        self.capacity += next.capacity;
-        next.start = next.start.wrapping_add(next.capacity);
-        (next.layout.shape[0], next.capacity) = (0, 0);
-        Ok(())
+        Ok(shape)
     }
 
     /// The same contiguous elements under another shape of equal size.

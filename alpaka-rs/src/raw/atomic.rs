@@ -130,13 +130,13 @@ updates! {
     /// Keeps the lesser value, and returns the old one. As in `f32::min`, a NaN loses to a number.
     fn atomic_min<T>(at, value) {
         // SAFETY: the caller's promise.
-        unsafe { update(at, |old| if value < old || is_nan(old) { value } else { old }) }
+        unsafe { update(at, |old| lesser(old, value)) }
     }
 
     /// Keeps the greater value, and returns the old one. As in `f32::max`, a NaN loses to a number.
     fn atomic_max<T>(at, value) {
         // SAFETY: the caller's promise.
-        unsafe { update(at, |old| if value > old || is_nan(old) { value } else { old }) }
+        unsafe { update(at, |old| greater(old, value)) }
     }
 
     /// Writes `value`, and returns the old one.
@@ -157,6 +157,24 @@ updates! {
     /// Flips the bits of `value`, and returns the old value.
     fn atomic_xor<T: Int>(at, value) {
         on_bits!(at.fetch_xor(value; Relaxed))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn lesser<T: Scalar>(old: T, value: T) -> T {
+    if value < old || is_nan(old) {
+        value
+    } else {
+        old
+    }
+}
+
+#[inline(always)]
+pub(crate) fn greater<T: Scalar>(old: T, value: T) -> T {
+    if value > old || is_nan(old) {
+        value
+    } else {
+        old
     }
 }
 

@@ -19,12 +19,14 @@ mod atomic;
 mod grid;
 mod loops;
 mod memory;
+mod shape;
 mod warp;
 
 pub use atomic::*;
 pub use grid::*;
 pub use loops::*;
 pub use memory::*;
+pub use shape::*;
 pub use warp::*;
 
 pub use crate::lang::reduce::{Order, fold_block, fold_short, fold_warp, is_short};

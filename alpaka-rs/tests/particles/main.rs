@@ -1,7 +1,12 @@
 //! What particle codes are made of: maths, random numbers, atomics, structs of buffers and the unsafe tier.
 
+mod atomics;
+mod buffers;
+#[cfg(any(feature = "cuda", feature = "hip", feature = "oneapi"))]
+mod lacking;
 mod maths;
 mod random;
+mod raw;
 
 use alpaka::Result;
 use alpaka::prelude::*;

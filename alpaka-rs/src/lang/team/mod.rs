@@ -15,7 +15,7 @@ mod row_loop;
 mod scan;
 mod shared;
 mod size;
-mod tile;
+pub(crate) mod tile;
 mod tile_loop;
 
 pub use local::Local;

@@ -8,9 +8,6 @@ use crate::lang::acc::position_count;
 use crate::lang::subview::first_excess;
 use crate::{Coordinates, Domain, Element, View, ViewMut, Zip, device, raw};
 
-/// The most bytes in a shared array on `Cpu`, where it is on the heap.
-const HOST_BYTES: usize = 16 << 20;
-
 /// Asks [`Acc::for_each_tile`](crate::Acc::for_each_tile) for a [`SharedArray`] in each tile.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared<T, const D: usize = 1> {
@@ -58,14 +55,7 @@ where
 
     #[track_caller]
     fn check(&self, _: [usize; D]) {
-        let len = position_count(self.shape);
-        if on_host!() {
-            let bytes = len as u128 * size_of::<T>() as u128;
-            assert!(
-                bytes <= HOST_BYTES as u128,
-                "a tile needs {bytes} bytes of shared memory, but the device has {HOST_BYTES}"
-            );
-        }
+        raw::require_shared_room::<T>(position_count(self.shape));
     }
 
     unsafe fn take(&self, _: &Tile<S, D>) -> Storage<T, E> {

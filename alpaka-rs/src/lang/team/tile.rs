@@ -225,7 +225,7 @@ pub(super) fn flatten<const D: usize>(shape: [usize; D], at: [usize; D]) -> usiz
 
 /// Undoes [`flatten`]. A position past the end is outside along the first axis.
 #[device]
-pub(super) fn unflatten<const D: usize>(shape: [usize; D], position: usize) -> [usize; D] {
+pub(crate) fn unflatten<const D: usize>(shape: [usize; D], position: usize) -> [usize; D] {
     if D == 1 {
         return [position; D];
     }
