@@ -14,7 +14,6 @@ pub use crate::lang::hoist::{Hoist, HoistOther, HoistView};
 pub use crate::lang::sweep::Overwrites;
 pub use crate::launch::arguments::{Bound, Cons, plain};
 pub use crate::lang::{least, outputs::Outputs};
-pub use crate::launch::arguments::{Bound, Cons, Plain};
 pub use crate::launch::{failure::fail, kernel};
 pub use crate::maths::Routed;
 pub use overload::{Overloads, op};
