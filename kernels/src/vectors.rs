@@ -26,6 +26,26 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// The top bit of each byte.
+#[inline(always)]
+pub(crate) fn top_bits(bytes: &[u8; 64]) -> u64 {
+    let mut word = 0;
+    for (at, piece) in bytes.as_chunks::<16>().0.iter().enumerate() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE2, and the piece is 16 bytes.
+        let bits = unsafe {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+            _mm_movemask_epi8(_mm_loadu_si128(piece.as_ptr().cast())) as u64
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let bits = piece
+            .iter()
+            .rfold(0, |bits, byte| bits << 1 | u64::from(byte >> 7));
+        word |= bits << (16 * at);
+    }
+    word
+}
+
 /// An output that several threads write, each its own elements.
 #[derive(Debug)]
 pub(crate) struct Shared<T>(pub(crate) *mut T);

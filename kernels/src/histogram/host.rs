@@ -6,10 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use alpaka::{Element, Function, Int, cpu};
 
 use super::slot;
+use crate::vectors::top_bits;
 
 /// The values whose bins are worked out at once.
-const BATCH: usize = 256;
-/// Neighbouring values go to different copies of the table, so that increments of a hot bin overlap.
+const BATCH: usize = 64;
+/// The values that are counted in one way, which a sample of them decides.
+const STRETCH: usize = 2048;
+/// Neighbouring values go to different copies of the table, so that increments of one bin overlap.
 const MOST_COPIES: usize = 8;
 /// The most counters in a table of several copies, which should stay in the first-level cache.
 const MOST_COUNTERS: usize = 4608;
@@ -81,40 +84,49 @@ impl<'a> Table<'a> {
 
     #[inline(always)]
     fn count<T: Element>(&mut self, input: &[T], bin_of: impl Function<T, Output: Int>) {
-        let (mut room, bins) = ([0; BATCH], self.bins as u32);
-        for batch in input.chunks(BATCH) {
-            let (slots, mut in_all, mut in_any) = (&mut room[..batch.len()], u32::MAX, 0);
-            for (place, value) in slots.iter_mut().zip(batch) {
-                *place = slot(bin_of.call(*value), bins);
-                (in_all, in_any) = (in_all & *place, in_any | *place);
-            }
-            if in_all == in_any {
-                self.counters[in_all as usize] += batch.len() as u32;
-            } else {
-                // SAFETY: `slot` gives at most `bins`.
-                unsafe { self.increment(slots) };
-            }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// No slot is above the number of bins.
-    #[inline(never)]
-    unsafe fn increment(&mut self, slots: &[u32]) {
-        let start = self.counters.as_mut_ptr();
+        let (start, bins) = (self.counters.as_mut_ptr(), self.bins as u32);
         let copies: [_; MOST_COPIES] = std::array::from_fn(|copy| {
             start.wrapping_add((copy & (self.copies - 1)) * self.stride)
         });
-        let count = |slots: &[u32]| {
-            for (copy, slot) in copies.iter().zip(slots) {
-                // SAFETY: the caller's promise.
-                unsafe { *copy.add(*slot as usize) += 1 };
+        // SAFETY: every slot below comes from `slot`, so it is at most `bins`.
+        let add =
+            |copy: *mut u32, slot: u32, count: u32| unsafe { *copy.add(slot as usize) += count };
+        let (batches, rest) = input.as_chunks::<BATCH>();
+        let mut room = [0; 8 * BATCH];
+        for stretch in batches.chunks(STRETCH / BATCH) {
+            let Some(hot) = hot_slot(&slots_of(&stretch[0], bin_of, bins)) else {
+                for batches in stretch.chunks(room.len() / BATCH) {
+                    let values = batches.as_flattened();
+                    fill_slots(&mut room, values, bin_of, bins);
+                    // SAFETY: as for `add`.
+                    unsafe { increment(copies, &room[..values.len()]) };
+                }
+                continue;
+            };
+            // Increments of one counter would wait for each other, so its values are counted as bits.
+            let mut others = 0;
+            for batch in stretch {
+                let (slots, mut flags) = (slots_of(batch, bin_of, bins), [0; BATCH]);
+                for (flag, slot) in flags.iter_mut().zip(&slots) {
+                    *flag = if *slot == hot { u8::MAX } else { 0 };
+                }
+                let mut cold = !top_bits(&flags);
+                others += cold.count_ones();
+                while cold != 0 {
+                    let at = cold.trailing_zeros() as usize;
+                    add(
+                        start.wrapping_add((at & (self.copies - 1)) * self.stride),
+                        slots[at],
+                        1,
+                    );
+                    cold &= cold - 1;
+                }
             }
-        };
-        let (rows, rest) = slots.as_chunks::<MOST_COPIES>();
-        rows.iter().for_each(|row| count(row));
-        count(rest);
+            add(start, hot, (stretch.len() * BATCH) as u32 - others);
+        }
+        for value in rest {
+            add(start, slot(bin_of.call(*value), bins), 1);
+        }
     }
 
     #[inline(always)]
@@ -130,4 +142,54 @@ impl<'a> Table<'a> {
             *count += u64::from(*part);
         }
     }
+}
+
+#[inline(always)]
+fn slots_of<T: Element>(
+    batch: &[T; BATCH],
+    bin_of: impl Function<T, Output: Int>,
+    bins: u32,
+) -> [u32; BATCH] {
+    let mut slots = [0; BATCH];
+    fill_slots(&mut slots, batch, bin_of, bins);
+    slots
+}
+
+#[inline(always)]
+fn fill_slots<T: Element>(
+    slots: &mut [u32],
+    values: &[T],
+    bin_of: impl Function<T, Output: Int>,
+    bins: u32,
+) {
+    for (place, value) in slots.iter_mut().zip(values) {
+        *place = slot(bin_of.call(*value), bins);
+    }
+}
+
+/// Counts whole rows of `slots`. Out of line, the copies' addresses stay in registers.
+///
+/// # Safety
+///
+/// Each copy has a counter for each slot.
+#[inline(never)]
+unsafe fn increment(copies: [*mut u32; MOST_COPIES], slots: &[u32]) {
+    for row in slots.as_chunks::<MOST_COPIES>().0 {
+        for (copy, slot) in copies.iter().zip(row) {
+            // SAFETY: the caller's promise.
+            unsafe { *copy.add(*slot as usize) += 1 };
+        }
+    }
+}
+
+/// A slot that most of the batch has, if three samples find it.
+#[inline(always)]
+fn hot_slot(slots: &[u32; BATCH]) -> Option<u32> {
+    let [first, middle, last] = [slots[0], slots[BATCH / 2], slots[BATCH - 1]];
+    let likely = if first == middle { first } else { last };
+    let mut count = 0;
+    for slot in slots {
+        count += u32::from(*slot == likely);
+    }
+    (count as usize > BATCH * 5 / 8).then_some(likely)
 }

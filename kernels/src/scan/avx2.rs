@@ -1,4 +1,4 @@
-//! The arithmetic of groups in AVX2 registers, for any operator on numbers of 4 or 8 bytes.
+//! The arithmetic of steps in AVX2 registers, for any operator on numbers of 4 or 8 bytes.
 //!
 //! The shuffles are written out, and the compiler vectorises the operator. Lanes that a step leaves alone
 //! are combined with the identity.
@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use alpaka::{Element, Operator, cpu};
 
-use super::host::{Groups, Traffic, pair_up, walk};
+use super::host::{Steps, Traffic, pair_up, subtree, walk};
 use super::{Job, TILE};
 
 type Register = __m256i;
@@ -108,9 +108,22 @@ unsafe fn neighbours<A: Element>(op: impl Operator<A>, a: Register, b: Register)
 
 struct Avx2;
 
-impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Avx2 {
+impl<T: Element, O: Operator<T::Accumulator>> Steps<T, O> for Avx2 {
     /// The value in every lane.
     type Wide = Register;
+    type Begun = Groups;
+
+    #[inline(always)]
+    unsafe fn begin(job: Job<T, O>, at: usize) -> Groups {
+        // SAFETY: a step is at least four registers, and any bits are a register.
+        unsafe {
+            if lanes::<T>() == 8 {
+                narrow_groups(job.op, job.input.add(at).cast())
+            } else {
+                std::mem::zeroed()
+            }
+        }
+    }
 
     #[inline(always)]
     unsafe fn widen(value: T::Accumulator) -> Register {
@@ -125,114 +138,211 @@ impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn scan(
+    unsafe fn scan_step(
         job: Job<T, O>,
         at: usize,
         position: usize,
+        begun: Groups,
         prefix: Register,
         streaming: bool,
     ) -> Register {
-        let op = job.op;
-        // SAFETY: a group is one register of 8 lanes or two of 4.
+        // SAFETY: a step is four registers of 8 lanes, or eight of 4.
         unsafe {
-            let input = job.input.add(at).cast::<Register>();
-            let low = scan_register(op, input.read_unaligned());
-            let (total, first) = (last_lane::<T>(low), join(op, prefix, low));
             if lanes::<T>() == 8 {
-                store(job, at, position, [prefix, first], streaming);
-                return total;
-            }
-            let high = join(op, total, scan_register(op, input.add(1).read_unaligned()));
-            store(job, at, position, [prefix, first], streaming);
-            store(
-                job,
-                at + 4,
-                position + 4,
-                [first, join(op, prefix, high)],
-                streaming,
-            );
-            last_lane::<T>(high)
-        }
-    }
-}
-
-/// Writes the outputs at `at`, given their inclusive values and those before them.
-#[inline(always)]
-unsafe fn store<T: Element, O: Operator<T::Accumulator>>(
-    job: Job<T, O>,
-    at: usize,
-    position: usize,
-    [before, mut values]: [Register; 2],
-    streaming: bool,
-) {
-    // SAFETY: the register lies inside the output, which is aligned to 16 bytes if it is streamed.
-    unsafe {
-        if job.exclusive {
-            let between = _mm256_permute2x128_si256::<0x21>(before, values);
-            values = if lanes::<T>() == 8 {
-                _mm256_alignr_epi8::<12>(values, between)
+                let (outputs, total) = narrow_step(job.op, begun, prefix, job.exclusive);
+                store(job, at, position, outputs, streaming);
+                total
             } else {
-                _mm256_alignr_epi8::<8>(values, between)
-            };
-        }
-        let counted = position + usize::from(!job.exclusive);
-        for lane in 0..lanes::<T>() {
-            let value = (&raw mut values).cast::<T::Accumulator>().add(lane);
-            *value = job.op.finish(*value, counted + lane);
-        }
-        let target = job.output.add(at).cast::<__m128i>();
-        if streaming {
-            _mm_stream_si128(target, _mm256_castsi256_si128(values));
-            _mm_stream_si128(target.add(1), _mm256_extracti128_si256::<1>(values));
-        } else {
-            _mm256_storeu_si256(target.cast(), values);
+                let (outputs, total) =
+                    wide_step(job.op, job.input.add(at).cast(), prefix, job.exclusive);
+                store(job, at, position, outputs, streaming);
+                total
+            }
         }
     }
 }
 
-/// Step 1 of the order, as far as one register reaches.
+/// A step of 4-byte numbers after step 1 of the order. Each half of a register is a group.
+pub(super) struct Groups {
+    values: [Register; 4],
+    /// In both halves, the totals of groups 0, 2, 4 and 6.
+    even: Register,
+    /// In both halves, each of those combined with the next group's.
+    pairs: Register,
+}
+
 #[inline(always)]
-unsafe fn scan_register<A: Element>(op: impl Operator<A>, mut x: Register) -> Register {
+unsafe fn narrow_groups<A: Element>(op: impl Operator<A>, input: *const [Register; 4]) -> Groups {
+    // SAFETY: the caller gives four registers.
+    unsafe {
+        let (identity, mut x) = (splat(op.identity()), input.read_unaligned());
+        for x in &mut x {
+            *x = join(op, odd_from_even(identity, *x), *x);
+        }
+        for x in &mut x {
+            *x = join(op, upper_from_second(identity, *x), *x);
+        }
+        let totals = opaque(_mm256_unpackhi_epi64(
+            _mm256_unpackhi_epi32(x[0], x[1]),
+            _mm256_unpackhi_epi32(x[2], x[3]),
+        ));
+        // Given one source, the compiler picks a permutation that takes twice as long.
+        let again = opaque(totals);
+        let even = opaque(_mm256_permute2x128_si256::<0x20>(totals, again));
+        let pairs = join(op, even, _mm256_permute2x128_si256::<0x31>(totals, again));
+        Groups {
+            values: x,
+            even,
+            pairs,
+        }
+    }
+}
+
+/// The outputs and the total of a step of 4-byte numbers. The tree of its eight groups fits one register.
+#[inline(always)]
+unsafe fn narrow_step<A: Element>(
+    op: impl Operator<A>,
+    Groups {
+        values: mut x,
+        even,
+        pairs,
+    }: Groups,
+    prefix: Register,
+    exclusive: bool,
+) -> ([Register; 4], Register) {
     // SAFETY: the module's requirement.
     unsafe {
         let identity = splat(op.identity());
-        // Combines the lanes of `$from` that `$mask` picks into those of `x`.
-        macro_rules! raise {
-            ($mask:literal, $from:expr) => {
-                x = join(op, _mm256_blend_epi32::<$mask>(identity, $from), x)
-            };
+        let quads = join(op, odd_from_even(identity, pairs), pairs);
+        let total = join(
+            op,
+            _mm256_shuffle_epi32::<0x55>(quads),
+            _mm256_shuffle_epi32::<0xff>(quads),
+        );
+
+        let prefixes = join(
+            op,
+            join(op, prefix, upper_from_second(identity, quads)),
+            odd_from_even(identity, pairs),
+        );
+        let prefixes = join(op, prefixes, _mm256_blend_epi32::<0xf0>(identity, even));
+        let prefixes = [
+            _mm256_shuffle_epi32::<0x00>(prefixes),
+            _mm256_shuffle_epi32::<0x55>(prefixes),
+            _mm256_shuffle_epi32::<0xaa>(prefixes),
+            _mm256_shuffle_epi32::<0xff>(prefixes),
+        ];
+        for (x, prefix) in x.iter_mut().zip(prefixes) {
+            *x = join(op, prefix, *x);
         }
-        if lanes::<A>() == 8 {
-            raise!(0xaa, _mm256_slli_epi64::<32>(x));
-            raise!(0xcc, _mm256_shuffle_epi32::<0x55>(x));
-        } else {
-            raise!(0xcc, _mm256_shuffle_epi32::<0x44>(x));
+        if exclusive {
+            for (x, prefix) in x.iter_mut().zip(prefixes) {
+                *x = _mm256_alignr_epi8::<12>(*x, prefix);
+            }
         }
-        let ends = ends_of_halves::<A>(x);
-        raise!(0xf0, _mm256_permute2x128_si256::<0x00>(ends, ends));
-        x
+        (x, total)
     }
 }
 
-/// In each half, that half's last lane throughout.
+/// `[identity, a, identity, c]` for each group `[a, b, c, d]`.
 #[inline(always)]
-unsafe fn ends_of_halves<A>(x: Register) -> Register {
+unsafe fn odd_from_even(identity: Register, x: Register) -> Register {
     // SAFETY: the module's requirement.
+    unsafe { _mm256_blend_epi32::<0xaa>(identity, _mm256_slli_epi64::<32>(x)) }
+}
+
+/// `[identity, identity, b, b]` for each group `[a, b, c, d]`.
+#[inline(always)]
+unsafe fn upper_from_second(identity: Register, x: Register) -> Register {
+    // SAFETY: the module's requirement.
+    unsafe { _mm256_blend_epi32::<0xcc>(identity, _mm256_shuffle_epi32::<0x55>(x)) }
+}
+
+/// The outputs and the total of a step of 8-byte numbers. Each register is a group.
+#[inline(always)]
+unsafe fn wide_step<A: Element>(
+    op: impl Operator<A>,
+    input: *const Register,
+    prefix: Register,
+    exclusive: bool,
+) -> ([Register; 8], Register) {
+    // SAFETY: the caller gives eight registers.
     unsafe {
-        opaque(if lanes::<A>() == 8 {
-            _mm256_shuffle_epi32::<0xff>(x)
-        } else {
-            _mm256_shuffle_epi32::<0xee>(x)
-        })
+        let identity = splat(op.identity());
+        let (mut x, mut totals) = (
+            input.cast::<[Register; 8]>().read_unaligned(),
+            [identity; 8],
+        );
+        for (x, total) in x.iter_mut().zip(&mut totals) {
+            *x = join(op, _mm256_unpacklo_epi64(identity, *x), *x);
+            let pairs = opaque(_mm256_unpackhi_epi64(*x, *x));
+            *x = join(op, _mm256_permute2x128_si256::<0x20>(identity, pairs), *x);
+            *total = _mm256_permute4x64_epi64::<0xff>(*x);
+        }
+        let (prefixes, total) = subtree(
+            prefix,
+            totals,
+            #[inline(always)]
+            |left, right| join(op, left, right),
+        );
+        for (x, prefix) in x.iter_mut().zip(prefixes) {
+            *x = join(op, prefix, *x);
+            if exclusive {
+                *x = _mm256_alignr_epi8::<8>(*x, _mm256_permute2x128_si256::<0x21>(prefix, *x));
+            }
+        }
+        (x, total)
     }
 }
 
+/// Finishes a step's outputs, and writes them at `at`.
 #[inline(always)]
-unsafe fn last_lane<A>(x: Register) -> Register {
-    // SAFETY: the module's requirement.
+unsafe fn store<T: Element, O: Operator<T::Accumulator>, const N: usize>(
+    job: Job<T, O>,
+    at: usize,
+    position: usize,
+    mut outputs: [Register; N],
+    streaming: bool,
+) {
+    let counted = position + usize::from(!job.exclusive);
+    // SAFETY: the step lies inside the output, which is aligned to 16 bytes if it is streamed.
     unsafe {
-        let ends = ends_of_halves::<A>(x);
-        _mm256_permute2x128_si256::<0x11>(ends, ends)
+        for (index, output) in outputs.iter_mut().enumerate() {
+            for lane in 0..lanes::<T>() {
+                let value = std::ptr::from_mut(output)
+                    .cast::<T::Accumulator>()
+                    .add(lane);
+                *value = job.op.finish(*value, counted + index * lanes::<T>() + lane);
+            }
+        }
+        let target = job.output.add(at).cast::<Register>();
+        if streaming {
+            for (index, output) in outputs.into_iter().enumerate() {
+                stream(target.add(index), output);
+            }
+        } else {
+            for (index, output) in outputs.into_iter().enumerate() {
+                target.add(index).write_unaligned(output);
+            }
+        }
+    }
+}
+
+/// A streaming store to 16-byte alignment. The intrinsic has the SSE encoding, which stalls AVX code on some
+/// processors.
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn stream(target: *mut Register, x: Register) {
+    // SAFETY: the caller gives room for a register, and fences.
+    unsafe {
+        std::arch::asm!(
+            "vmovntdq [{target}], {low}",
+            "vmovntdq [{target} + 16], {high}",
+            target = in(reg) target,
+            low = in(xmm_reg) _mm256_castsi256_si128(x),
+            high = in(xmm_reg) _mm256_extracti128_si256::<1>(x),
+            options(nostack, preserves_flags),
+        );
     }
 }
 

@@ -119,8 +119,7 @@ unsafe fn climb<T: Element, O: Operator<T::Accumulator>>(
         raw::unrolled(LEVELS, (), |_, level| {
             let half = 1usize << level;
             if half < count {
-                let at = (thread + 1) * 2 * half - 1;
-                if at < count {
+                for at in ((thread + 1) * 2 * half - 1..count).step_by(BLOCK * 2 * half) {
                     *warps.add(at) = join(op, *warps.add(at - half), *warps.add(at));
                 }
                 raw::barrier();

@@ -12,14 +12,14 @@ use super::{GROUP, Job, TILE, group_outputs, scan_group};
 use crate::chain::host::Relay;
 use crate::vectors::prefetch;
 
-/// The elements in one step of the walk: four groups.
-const STEP: usize = 4 * GROUP;
+/// The elements in one step of the walk: a subtree of eight groups.
+const STEP: usize = 8 * GROUP;
 /// The most tiles in a chunk.
 const CHUNK_TILES: usize = 8;
 /// The most bytes in a chunk of more than one tile. Two chunks should fit the second-level cache.
 const CHUNK_BYTES: usize = 128 << 10;
 /// Fewer tiles than this do not repay a second thread and a second pass.
-const PARALLEL_TILES: usize = 12;
+const PARALLEL_TILES: usize = 8;
 
 /// How to treat memory.
 #[derive(Clone, Copy, Default)]
@@ -30,19 +30,25 @@ pub(super) struct Traffic {
     ahead: usize,
 }
 
-/// A way to do the arithmetic of groups.
-pub(super) trait Groups<T: Element, O: Operator<T::Accumulator>> {
+/// A way to do the arithmetic of steps.
+pub(super) trait Steps<T: Element, O: Operator<T::Accumulator>> {
     /// One accumulator, in whatever form is fastest to use.
     type Wide: Copy;
+    /// What can be worked out of a step before its prefix is known.
+    type Begun;
 
     unsafe fn widen(value: T::Accumulator) -> Self::Wide;
     unsafe fn join(op: O, left: Self::Wide, right: Self::Wide) -> Self::Wide;
 
-    /// Scans the whole group at `at` in the job, which is `position` in the input, and returns its total.
-    unsafe fn scan(
+    /// Starts on the whole step at `at`. Done a step early, this overlaps two long chains of latencies.
+    unsafe fn begin(job: Job<T, O>, at: usize) -> Self::Begun;
+
+    /// Scans the whole step at `at` in the job, which is `position` in the input, and returns its total.
+    unsafe fn scan_step(
         job: Job<T, O>,
         at: usize,
         position: usize,
+        begun: Self::Begun,
         prefix: Self::Wide,
         streaming: bool,
     ) -> Self::Wide;
@@ -87,8 +93,9 @@ unsafe fn scan_large<T: Element, O: Operator<T::Accumulator>>(
             )
         };
     }
-    let fitting = CHUNK_BYTES / (TILE * size_of::<T>().max(1));
-    let each = fitting.min(tiles / (4 * threads)).clamp(1, CHUNK_TILES);
+    let fitting = (CHUNK_BYTES / (TILE * size_of::<T>().max(1))).clamp(1, CHUNK_TILES);
+    // As few chunks as fit the cache and give each thread as many.
+    let each = tiles.div_ceil(tiles.div_ceil(fitting).next_multiple_of(threads));
     let (chunks, op) = (tiles.div_ceil(each), job.op);
     let ahead = if bytes > cpu::cache_sizes().l2 {
         threads * each * TILE
@@ -138,7 +145,7 @@ unsafe fn scan_range<T: Element, O: Operator<T::Accumulator>>(
 
 /// [`scan_range`] with the arithmetic of `G`.
 #[inline(always)]
-pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Groups<T, O>>(
+pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Steps<T, O>>(
     job: Job<T, O>,
     range: Range<usize>,
     carry: T::Accumulator,
@@ -152,6 +159,10 @@ pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Groups<T, 
         let mut pending =
             [MaybeUninit::<(G::Wide, G::Wide)>::uninit(); (TILE / STEP).ilog2() as usize + 1];
         let mut prefix = G::widen(carry);
+        let mut next = (steps > 0).then(
+            #[inline(always)]
+            || G::begin(job, range.start),
+        );
         for step in 0..steps {
             let at = range.start + step * STEP;
             if traffic.ahead > 0 {
@@ -163,7 +174,11 @@ pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Groups<T, 
                     prefetch(coming.wrapping_add(line));
                 }
             }
-            let mut total = scan_step::<T, O, G>(job, at, at, prefix, traffic.streaming);
+            let following = G::begin(job, if step + 1 < steps { at + STEP } else { at });
+            let Some(begun) = next.replace(following) else {
+                break;
+            };
+            let mut total = G::scan_step(job, at, at, begun, prefix, traffic.streaming);
             if !O::EXACT {
                 let completed = (step % (TILE / STEP)).trailing_ones() as usize;
                 for sibling in &pending[..completed] {
@@ -184,42 +199,31 @@ pub(super) unsafe fn walk<T: Element, O: Operator<T::Accumulator>, G: Groups<T, 
                 output,
                 ..job
             };
-            scan_step::<T, O, G>(padded, 0, at, prefix, false);
+            G::scan_step(padded, 0, at, G::begin(padded, 0), prefix, false);
             output.copy_to_nonoverlapping(job.output.add(at), rest);
         }
     }
 }
 
-/// Scans four groups, and returns their total.
+/// Step 2 of the order for eight groups with these `totals`: the prefix of each, and the total of all.
 #[inline(always)]
-unsafe fn scan_step<T: Element, O: Operator<T::Accumulator>, G: Groups<T, O>>(
-    job: Job<T, O>,
-    at: usize,
-    position: usize,
-    prefix: G::Wide,
-    streaming: bool,
-) -> G::Wide {
-    let op = job.op;
-    macro_rules! group {
-        ($index:literal, $prefix:expr) => {
-            G::scan(
-                job,
-                at + $index * GROUP,
-                position + $index * GROUP,
-                $prefix,
-                streaming,
-            )
-        };
-    }
-    // SAFETY: the caller gives a whole step.
-    unsafe {
-        let first = group!(0, prefix);
-        let left = G::join(op, first, group!(1, G::join(op, prefix, first)));
-        let middle = G::join(op, prefix, left);
-        let third = group!(2, middle);
-        let right = G::join(op, third, group!(3, G::join(op, middle, third)));
-        G::join(op, left, right)
-    }
+pub(super) fn subtree<W: Copy>(prefix: W, totals: [W; 8], join: impl Fn(W, W) -> W) -> ([W; 8], W) {
+    let [a, b, c, d, e, f, g, h] = totals;
+    let (ab, ef) = (join(a, b), join(e, f));
+    let (left, right) = (join(ab, join(c, d)), join(ef, join(g, h)));
+    let (second, third) = (join(prefix, ab), join(prefix, left));
+    let fourth = join(third, ef);
+    let prefixes = [
+        prefix,
+        join(prefix, a),
+        second,
+        join(second, c),
+        third,
+        join(third, e),
+        fourth,
+        join(fourth, g),
+    ];
+    (prefixes, join(left, right))
 }
 
 /// The total of the whole tile at `start`.
@@ -257,11 +261,15 @@ pub(super) fn pair_up<A: Element>(op: impl Operator<A>, values: &mut [A]) -> A {
     values[0]
 }
 
-/// Groups of any type, on any processor.
+/// Steps of any type, on any processor.
 struct Portable;
 
-impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Portable {
+impl<T: Element, O: Operator<T::Accumulator>> Steps<T, O> for Portable {
     type Wide = T::Accumulator;
+    type Begun = ();
+
+    #[inline(always)]
+    unsafe fn begin(_: Job<T, O>, _: usize) {}
 
     #[inline(always)]
     unsafe fn widen(value: Self::Wide) -> Self::Wide {
@@ -274,23 +282,36 @@ impl<T: Element, O: Operator<T::Accumulator>> Groups<T, O> for Portable {
     }
 
     #[inline(always)]
-    unsafe fn scan(
+    unsafe fn scan_step(
         job: Job<T, O>,
         at: usize,
         position: usize,
+        (): (),
         prefix: Self::Wide,
         _: bool,
     ) -> Self::Wide {
-        let op = job.op;
-        // SAFETY: the caller gives a whole group.
-        let values = unsafe { job.input.add(at).cast::<[T; GROUP]>().read() };
-        let scanned = scan_group(values.map(T::widen), |a, b| op.combine(a, b));
-        let outputs = group_outputs(prefix, scanned, job.exclusive, |a, b| op.combine(a, b));
-        let counted = position + usize::from(!job.exclusive);
-        for (lane, value) in outputs.into_iter().enumerate() {
-            // SAFETY: as above.
-            unsafe { *job.output.add(at + lane) = T::narrow(op.finish(value, counted + lane)) };
+        let (op, counted) = (job.op, position + usize::from(!job.exclusive));
+        let join = |left, right| op.combine(left, right);
+        let (mut groups, mut totals) = ([[prefix; GROUP]; 8], [prefix; 8]);
+        for (index, (group, total)) in groups.iter_mut().zip(&mut totals).enumerate() {
+            // SAFETY: the caller gives a whole step.
+            let [a, b, c, d] = unsafe { *job.input.add(at + index * GROUP).cast::<[T; GROUP]>() };
+            *group = scan_group([a.widen(), b.widen(), c.widen(), d.widen()], join);
+            *total = group[GROUP - 1];
         }
-        scanned[GROUP - 1]
+        let (prefixes, total) = subtree(prefix, totals, join);
+        for (index, (group, prefix)) in groups.into_iter().zip(prefixes).enumerate() {
+            for (lane, value) in group_outputs(prefix, group, job.exclusive, join)
+                .into_iter()
+                .enumerate()
+            {
+                let offset = index * GROUP + lane;
+                // SAFETY: as above.
+                unsafe {
+                    *job.output.add(at + offset) = T::narrow(op.finish(value, counted + offset))
+                };
+            }
+        }
+        total
     }
 }

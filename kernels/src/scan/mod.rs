@@ -13,7 +13,7 @@ use alpaka::{Acc, Element, Operator, Queue, Result, Span, SpanMut, View, ViewMut
 use crate::output::fitted;
 
 /// The elements that are scanned among themselves before the tree's prefix joins them.
-const GROUP: usize = 8;
+const GROUP: usize = 4;
 /// The elements under one tree.
 const TILE: usize = 4096;
 
@@ -38,9 +38,8 @@ const TILE: usize = 4096;
 /// Floats get the same bits on every device, thread count and SIMD level, and an output does not depend on
 /// how many elements follow it.
 ///
-/// 1. In a group of 8 elements, for halves of 1, 2 and 4, the last value of each lower half is combined
-///    into every value of its upper half.
-/// 2. A tile is 512 groups under a tree of neighbouring pairs. A left child has its parent's prefix, and a
+/// 1. A group of 4 elements gives the values `a`, `ab`, `(ab)c` and `(ab)(cd)`.
+/// 2. A tile is 1024 groups under a tree of neighbouring pairs. A left child has its parent's prefix, and a
 ///    right child has that prefix combined with the left child's total.
 /// 3. A tile's prefix is the previous tile's, combined with that tile's total. The first is the identity
 ///    combined with the initial value.
@@ -190,15 +189,9 @@ unsafe fn run<T: Element, O: Operator<T::Accumulator>>(
 /// Step 1 of the order.
 #[device]
 fn scan_group<A: Element>(x: [A; GROUP], join: impl Fn(A, A) -> A) -> [A; GROUP] {
-    let quad = |a: A, b: A, c: A, d: A| {
-        let pair = join(a, b);
-        [a, pair, join(pair, c), join(pair, join(c, d))]
-    };
-    let (low, high) = (quad(x[0], x[1], x[2], x[3]), quad(x[4], x[5], x[6], x[7]));
-    let raised = high.map(|value| join(low[3], value));
-    [
-        low[0], low[1], low[2], low[3], raised[0], raised[1], raised[2], raised[3],
-    ]
+    let [a, b, c, d] = x;
+    let pair = join(a, b);
+    [a, pair, join(pair, c), join(pair, join(c, d))]
 }
 
 /// Step 4 of the order, before [`Operator::finish`].
@@ -211,7 +204,7 @@ fn group_outputs<A: Element>(
 ) -> [A; GROUP] {
     let x = scanned.map(|value| join(prefix, value));
     if exclusive {
-        [prefix, x[0], x[1], x[2], x[3], x[4], x[5], x[6]]
+        [prefix, x[0], x[1], x[2]]
     } else {
         x
     }

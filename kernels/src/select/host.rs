@@ -7,6 +7,7 @@ use alpaka::{Element, Function, cpu};
 
 use super::Job;
 use crate::chain::host::Relay;
+use crate::vectors::top_bits;
 
 /// The elements in a word of verdicts.
 const WORD: usize = 64;
@@ -137,26 +138,6 @@ fn judge<K: Element>(
         }
     }
     kept
-}
-
-/// The top bit of each byte.
-#[inline(always)]
-fn top_bits(bytes: &[u8; WORD]) -> u64 {
-    let mut word = 0;
-    for (at, piece) in bytes.as_chunks::<16>().0.iter().enumerate() {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has SSE2, and the piece is 16 bytes.
-        let bits = unsafe {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
-            _mm_movemask_epi8(_mm_loadu_si128(piece.as_ptr().cast())) as u64
-        };
-        #[cfg(not(target_arch = "x86_64"))]
-        let bits = piece
-            .iter()
-            .rfold(0, |bits, byte| bits << 1 | u64::from(byte >> 7));
-        word |= bits << (16 * at);
-    }
-    word
 }
 
 /// Copies the first `count` elements of `input` whose bits are set, and writes nothing beyond them.

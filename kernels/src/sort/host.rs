@@ -12,6 +12,7 @@ use num_traits::PrimInt;
 use super::Columns;
 use super::pairs::Pairs;
 use super::passes::{self, Digit, MOST_DIGITS, WIDEST};
+use super::tally::sort_few_distinct;
 
 /// Up to this many pairs are sorted by insertion.
 const FEW: usize = 24;
@@ -83,6 +84,9 @@ fn sort_all<K: Scalar, V: Element>(data: Pairs<K, V>, spare: Pairs<K, V>, table:
             #[inline(always)]
             move |range| data.mirror(range),
         );
+    }
+    if sort_few_distinct(data) {
+        return;
     }
     let stretch = Stretch {
         here: data,

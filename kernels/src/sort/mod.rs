@@ -4,6 +4,7 @@ mod device;
 mod host;
 mod pairs;
 mod passes;
+mod tally;
 
 use alpaka::{Element, Error, Number, Queue, Result, Scalar, SpanMut, device};
 

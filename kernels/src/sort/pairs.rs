@@ -75,6 +75,12 @@ impl<K: Scalar, V: Element> Pairs<K, V> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn fill_keys(self, key: K) {
+        // SAFETY: the promise of `new`.
+        unsafe { std::slice::from_raw_parts_mut(self.keys, self.len) }.fill(key);
+    }
+
     pub(super) fn copy_to(self, target: Self) {
         assert_eq!(self.len, target.len);
         // SAFETY: both have that many.
@@ -88,7 +94,18 @@ impl<K: Scalar, V: Element> Pairs<K, V> {
     #[inline(always)]
     pub(super) fn mirror(self, range: Range<usize>) {
         #[inline(always)]
-        fn swap_reversed<T>(front: &mut [T], back: &mut [T]) {
+        fn swap_reversed<T: Copy>(front: &mut [T], back: &mut [T]) {
+            let ((fronts, front), (back, backs)) =
+                (front.as_chunks_mut::<8>(), back.as_rchunks_mut::<8>());
+            for (a, b) in fronts.iter_mut().zip(backs.iter_mut().rev()) {
+                let (old_a, old_b) = (*a, *b);
+                for lane in 0..8 {
+                    a[lane] = old_b[7 - lane];
+                }
+                for lane in 0..8 {
+                    b[lane] = old_a[7 - lane];
+                }
+            }
             for (a, b) in front.iter_mut().zip(back.iter_mut().rev()) {
                 std::mem::swap(a, b);
             }

@@ -116,7 +116,7 @@ fn documented_sums<A: Number>(initial: A, input: &[A]) -> [Vec<A>; 2] {
         }
     }
     fn subtree<A: Number>(prefix: A, values: &mut [A], sums: &mut [Vec<A>; 2]) -> A {
-        if values.len() > 8 {
+        if values.len() > 4 {
             let (left, right) = values.split_at_mut(values.len() / 2);
             let left = subtree(prefix, left, sums);
             return left + subtree(prefix + left, right, sums);
@@ -124,8 +124,8 @@ fn documented_sums<A: Number>(initial: A, input: &[A]) -> [Vec<A>; 2] {
         halves(values);
         sums[0].extend(values.iter().map(|value| prefix + *value));
         sums[1].push(prefix);
-        sums[1].extend(values[..7].iter().map(|value| prefix + *value));
-        values[7]
+        sums[1].extend(values[..3].iter().map(|value| prefix + *value));
+        values[3]
     }
     let (mut padded, mut sums) = (input.to_vec(), [Vec::new(), Vec::new()]);
     padded.resize(input.len().next_multiple_of(4096), A::ZERO);

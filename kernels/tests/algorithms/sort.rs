@@ -101,6 +101,19 @@ fn awkward_keys_are_stable(queue: &Queue) -> Result<()> {
 }
 
 #[test]
+fn few_distinct_keys_and_reversed_keys() -> Result<()> {
+    let (queue, mut random) = (Queue::cpu()?, Random::new(10));
+    for (len, distinct) in [(512, 2), (3000, 64), (3000, 65), (LONG, 17)] {
+        let mut choices = vec![0.0, -0.0, f32::NAN];
+        choices.extend(random.any_bits::<f32>(distinct));
+        let mut keys = random.values(len, |bits| choices[bits as usize % distinct]);
+        keys[..8].fill(choices[0]);
+        check_keys(&queue, &keys, f32::total_cmp)?;
+    }
+    (0..70).try_for_each(|len| check_keys(&queue, &Vec::from_iter((0..len).rev()), u32::cmp))
+}
+
+#[test]
 fn every_setting_of_the_cpu_sorts_alike() -> Result<()> {
     let (queue, keys) = (Queue::cpu()?, &awkward_keys(LONG)[2]);
     under_every_setting(&queue, || check_pairs(&queue, keys, i64::cmp))

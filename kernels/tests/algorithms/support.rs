@@ -60,7 +60,7 @@ pub fn for_all_lengths(queue: &Queue, property: impl Fn(usize, &mut Random) -> R
 }
 
 /// Runs `test` once on a device, and on `Cpu` at each SIMD level with 1, 2 and 5 threads.
-pub fn under_every_setting(queue: &Queue, test: impl Fn() -> Result<()>) -> Result<()> {
+pub fn under_every_setting(queue: &Queue, mut test: impl FnMut() -> Result<()>) -> Result<()> {
     static SETTINGS: Mutex<()> = Mutex::new(());
     if !queue.is_cpu() {
         return test();
