@@ -120,8 +120,8 @@ fn scan<T: Scalar<Accumulator = T>>(
     let (each, source) = (task_len(len), &input);
     let [simd, parallel] = [0, 1].map(|which| {
         let scan = bench.openmp.as_ref().map(|c| in_c(c)[which]);
-        // SAFETY: both have `len` elements.
         scan.map(|scan| {
+            // SAFETY: both have `len` elements.
             move |out: &mut Vec<T>| unsafe { scan(source.as_ptr(), out.as_mut_ptr(), len) }
         })
     });

@@ -9,6 +9,9 @@ use rayon::prelude::*;
 use crate::openmp::load_sort;
 use crate::{Bench, FLOOR};
 
+/// Makes the key for a position.
+type KeyAt<K> = fn(&mut Rng, u32) -> K;
+
 pub fn run(bench: &mut Bench) -> Result<()> {
     let name = "sort u32";
     let in_c =
@@ -33,7 +36,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
             None,
         )
     })?;
-    let shapes: [(&str, fn(&mut Rng, u32) -> u32); 4] = [
+    let shapes: [(&str, KeyAt<u32>); 4] = [
         ("sort, sorted", |_, at| at),
         ("sort, reversed", |_, at| !at),
         ("sort, constant", |_, _| 42),
@@ -53,7 +56,7 @@ fn keys<K: Scalar>(
     bench: &mut Bench,
     group: &str,
     len: usize,
-    key: fn(&mut Rng, u32) -> K,
+    key: KeyAt<K>,
     order: impl Fn(&K, &K) -> Ordering + Sync + Copy,
     in_c: Option<unsafe extern "C" fn(*mut K, usize)>,
 ) -> Result<()> {

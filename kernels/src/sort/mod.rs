@@ -63,8 +63,7 @@ fn run<K: Scalar, V: Element>(
         Some(_) => Some(queue.scratch::<V>(len)?),
         None => None,
     };
-    let none = || SpanMut::from(<&mut [V]>::default());
-    let mut values = values.unwrap_or_else(none);
+    let mut values = values.unwrap_or(SpanMut::from(&mut []));
     let data = Columns {
         keys: keys.reborrow(),
         values: values.reborrow(),
@@ -73,7 +72,7 @@ fn run<K: Scalar, V: Element>(
         keys: spare_keys.span_mut(),
         values: spare_values
             .as_mut()
-            .map_or_else(|| none(), |values| values.span_mut()),
+            .map_or(SpanMut::from(&mut []), |values| values.span_mut()),
     };
     if queue.is_cpu() {
         host::sort(queue, data, spare)
