@@ -83,6 +83,34 @@ unsafe impl Element for bf16 {
     }
 }
 
+/// Widens `narrow` into `wide`, with the processor's own conversions for `f16`, which the compiler does not find.
+#[inline(always)]
+pub(crate) fn widen_all<T: Element, const N: usize>(narrow: &[T], wide: &mut [T::Accumulator; N]) {
+    let narrow = &narrow[..N];
+    #[cfg(target_arch = "x86_64")]
+    if std::any::TypeId::of::<T>() == std::any::TypeId::of::<f16>()
+        && N.is_multiple_of(8)
+        && crate::cpu::simd_level() >= crate::cpu::SimdLevel::Avx2
+    {
+        use std::arch::x86_64::{__m128i, __m256, _mm256_cvtph_ps};
+        let (from, to) = (
+            narrow.as_ptr().cast::<__m128i>(),
+            wide.as_mut_ptr().cast::<__m256>(),
+        );
+        for vector in 0..N / 8 {
+            // SAFETY: both hold so many vectors, of `f16` and of `f32`, and this level has the instruction.
+            unsafe {
+                to.add(vector)
+                    .write_unaligned(_mm256_cvtph_ps(from.add(vector).read_unaligned()))
+            };
+        }
+        return;
+    }
+    for (wide, narrow) in wide.iter_mut().zip(narrow) {
+        *wide = narrow.widen();
+    }
+}
+
 macro_rules! halves {
     ($($ty:ident),*) => {$(
         impl sealed::Sealed for $ty {}

@@ -1,6 +1,6 @@
 //! The bounds of generic kernels.
 
-mod halves;
+pub(crate) mod halves;
 mod primitives;
 
 use crate::__private::op::Arithmetic;

@@ -1,7 +1,7 @@
 //! Least and greatest, with and without their position.
 
 use super::{Operator, operators};
-use crate::{Element, Int, Number, Scalar, device};
+use crate::{Element, Int, Number, Scalar, device, raw};
 
 operators! {
     /// Keeps the least value. NaN wins, and −0 is less than +0.
@@ -74,6 +74,15 @@ fn precedes<T: Scalar>(a: T, b: T) -> bool {
     (a < b) | ((a != a) & (b == b)) | ((a == b) & (a.to_bits() > b.to_bits()))
 }
 
+/// `chosen` if that `wins`, field by field so that a loop vectorises.
+#[device]
+fn pick<T: Scalar, I: Int>(wins: bool, chosen: Loc<T, I>, other: Loc<T, I>) -> Loc<T, I> {
+    Loc {
+        value: raw::select(wins, chosen.value, other.value),
+        index: raw::select(wins, chosen.index, other.index),
+    }
+}
+
 /// Whether the least of two pairs is the second.
 #[device]
 fn second_wins<T: Scalar, I: Int>(first: (T, I), second: (T, I)) -> bool {
@@ -93,7 +102,7 @@ impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MinLoc {
 
     fn combine(self, left: Loc<T, I>, right: Loc<T, I>) -> Loc<T, I> {
         let wins = second_wins((left.value, left.index), (right.value, right.index));
-        if wins { right } else { left }
+        pick(wins, right, left)
     }
 }
 
@@ -111,6 +120,6 @@ impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MaxLoc {
     fn combine(self, left: Loc<T, I>, right: Loc<T, I>) -> Loc<T, I> {
         let (first, second) = (mirror(left.value), mirror(right.value));
         let wins = second_wins((first, left.index), (second, right.index));
-        if wins { right } else { left }
+        pick(wins, right, left)
     }
 }

@@ -17,6 +17,16 @@ pub fn unrolled<S>(count: usize, first: S, mut step: impl FnMut(S, usize) -> S) 
     }
 }
 
+/// `yes` if `condition` holds and else `no`, with no branch.
+#[device(unsafe)]
+pub fn select<T: Copy>(condition: bool, yes: T, no: T) -> T {
+    if on_host!() {
+        std::hint::select_unpredictable(condition, yes, no)
+    } else {
+        if condition { yes } else { no }
+    }
+}
+
 /// Calls `work(lane, index)` for `index = first + row * stride + lane`, row by row and lane by lane,
 /// wherever that is below `limit`. `rows`, `stride` and `width`, the lanes in a row, are constants.
 ///

@@ -1,5 +1,7 @@
 //! What all jobs share: an input, outputs that are checked, and the C peers.
 
+use std::collections::BTreeSet;
+
 use alpaka::prelude::*;
 use alpaka_bench::{Native, Result, Suite, Target};
 
@@ -7,6 +9,8 @@ pub struct Bench {
     pub suite: Suite,
     pub queue: Queue,
     pub c: Native,
+    /// The names of the jobs that have run.
+    pub jobs: BTreeSet<String>,
 }
 
 /// One way to fill the outputs.
@@ -61,6 +65,7 @@ impl Bench {
         if !self.suite.wants(job.name) {
             return Ok(());
         }
+        self.jobs.insert(job.name.to_owned());
         // SAFETY: every function in the file has this type.
         let c: unsafe extern "C" fn(&Arguments, bool) = unsafe { self.c.function(job.in_c)? };
         let in_c = |out: &mut [f32], parallel| {

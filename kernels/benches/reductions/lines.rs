@@ -20,7 +20,7 @@ pub fn axes(bench: &mut Bench, x: &[f32]) -> Result<()> {
         let x = &x[..shape[0] * columns];
         let (span, array) = (
             Span::from(x).reshape(shape)?,
-            ArrayView2::from_shape(shape, x)?,
+            ArrayView2::from_shape(shape, x).expect("the shape fits"),
         );
         let add =
             |sums: &mut [f32], row: &[f32]| sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);

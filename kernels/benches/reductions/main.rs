@@ -22,6 +22,7 @@ fn main() -> Result<()> {
     let mut bench = Bench {
         suite: Suite::new("reductions")?,
         queue: Queue::cpu()?,
+        jobs: Default::default(),
         c: Native::new("reductions.c", include_str!("peers.c"))
             .openmp()
             .fast_math(),
@@ -36,6 +37,9 @@ fn main() -> Result<()> {
         whole::statistics(&mut bench, x.as_slice()?)?;
         lines::axes(&mut bench, x.as_slice()?)?;
         lines::segments(&mut bench, x.as_slice()?)?;
+    }
+    for job in &bench.jobs {
+        bench.suite.algorithm_target(job);
     }
     cliffs::interfaces(&mut bench)?;
     if !bench.suite.quick() {

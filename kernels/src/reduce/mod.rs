@@ -16,8 +16,3 @@ pub use statistics::{min_max_sum, min_max_sum_into};
 pub use whole::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into};
 
 pub(crate) use whole::fetched;
-
-/// Compiles and runs the manual's code.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/reductions.md")]
-struct ReductionsPage;

@@ -38,6 +38,27 @@ where
 /// As [`reduce`], but leaves the result in `out`, such as a [`DeviceScalar`], with no wait.
 ///
 /// `out` has the input's type, or its accumulator: an `f32` keeps a sum of `f16` unrounded.
+///
+/// ```
+/// use alpaka_kernels::prelude::*;
+///
+/// #[kernel]
+/// fn step(acc: &Acc, scale: ScalarView<f32>, r: ViewMut<f32>, norm2: ViewMut<f32>) {
+///     let scale = scale.get();
+///     acc.reduce(r, Sum, norm2, |_, r| {
+///         *r /= scale;
+///         *r * *r
+///     });
+/// }
+///
+/// let queue = Device::from_env()?.queue()?;
+/// let mut r = queue.upload(&[2.0f32, 4.0])?;
+/// let (mut largest, mut norm2) = (DeviceScalar::zero(&queue)?, DeviceScalar::zero(&queue)?);
+/// reduce_into(&queue, &r, Max, &mut largest)?;
+/// queue.launch(step(&largest, &mut r, &mut norm2))?;
+/// assert_eq!(norm2.get(&queue)?, 1.25); // the only wait
+/// # Ok::<(), alpaka::Error>(())
+/// ```
 #[inline]
 pub fn reduce_into<'a, 'b, T, O, R, const D: usize>(
     queue: &Queue,
@@ -55,6 +76,22 @@ where
 }
 
 /// Combines, with `op`, `f` of the elements at each position of one or more [`Inputs`], and waits for the result.
+///
+/// ```
+/// use alpaka_kernels::prelude::*;
+///
+/// let queue = Device::from_env()?.queue()?;
+/// let (x, y) = (queue.upload(&[1.0f32, 5.0, 3.0])?, queue.upload(&[2.0f32, 1.0, 3.0])?);
+/// let (mut z, a) = (queue.zeros(3)?, 2.0f32);
+///
+/// map(&queue, (&x, &y), closure!(|x, y| a * x + y), &mut z)?;
+/// assert_eq!(reduce(&queue, &z, Max)?, 11.0);
+///
+/// // A tuple of operators gives several results in one pass.
+/// let gap = closure!(|x: f32, y: f32| ((x - y).abs(), (x != y) as u64));
+/// assert_eq!(map_reduce(&queue, (&x, &y), gap, (Max, Sum))?, (4.0, 2));
+/// # Ok::<(), alpaka::Error>(())
+/// ```
 ///
 /// # Errors
 ///

@@ -43,7 +43,7 @@ unsafe fn unit_total<A: Element, O: Operator<A>>(
 
 /// As [`fold_warp`](super::fold_warp), for all threads of a block. It holds barriers.
 #[device(unsafe)]
-pub unsafe fn fold_block<A: Element, O: Operator<A>>(
+pub unsafe fn fold_block<A: Element<Accumulator = A>, O: Operator<A>>(
     op: O,
     len: usize,
     smallest: usize,

@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::lanes::{Lanes, Room};
+use super::lanes::Room;
+use super::leaf::leaf;
 use super::order::{LEVELS, Order, fitting, pair_up, paired_total};
-use crate::lang::acc::for_each_row;
 use crate::{Element, Operator, cpu};
 
 /// The stack memory in which threads leave their subtrees.
@@ -20,7 +20,7 @@ const fn leaf_len<A: Element, O: Operator<A>>() -> usize {
 
 /// Combines `value(0)` to `value(len - 1)` on this thread.
 #[inline(always)]
-pub(crate) fn fold_serial<A: Element, O: Operator<A>>(
+pub(crate) fn fold_serial<A: Element<Accumulator = A>, O: Operator<A>>(
     op: O,
     len: usize,
     value: impl Fn(usize) -> A,
@@ -34,11 +34,16 @@ pub(crate) fn fold_serial<A: Element, O: Operator<A>>(
 
 /// Combines `value(the row's start, column)` over the `len` positions of `shape`, on as many threads as pay.
 #[inline(always)]
-pub(super) fn fold_parallel<A: Element, O: Operator<A>, const D: usize>(
+pub(super) fn fold_parallel<
+    A: Element,
+    V: Element<Accumulator = A>,
+    O: Operator<A>,
+    const D: usize,
+>(
     op: O,
     shape: [usize; D],
     len: usize,
-    value: impl Fn([usize; D], usize) -> A + Sync,
+    value: impl Fn([usize; D], usize) -> V + Sync,
 ) -> A {
     if len == 0 {
         return op.identity();
@@ -129,11 +134,11 @@ impl<A: Element> Slots<A> {
 
 /// The total of `range`, which is a subtree.
 #[inline(always)]
-fn subtree<A: Element, O: Operator<A>, const D: usize>(
+fn subtree<A: Element, V: Element<Accumulator = A>, O: Operator<A>, const D: usize>(
     op: O,
     shape: [usize; D],
     range: Range<usize>,
-    value: &impl Fn([usize; D], usize) -> A,
+    value: &impl Fn([usize; D], usize) -> V,
 ) -> A {
     let mut pending = MaybeUninit::<[A; LEVELS]>::uninit();
     let pending = pending.as_mut_ptr().cast::<A>();
@@ -157,63 +162,5 @@ fn subtree<A: Element, O: Operator<A>, const D: usize>(
                 return paired_total(op, pending, leaves);
             }
         }
-    }
-}
-
-/// The total of one set of lanes.
-#[inline(always)]
-fn leaf<A: Element, O: Operator<A>, const D: usize>(
-    op: O,
-    shape: [usize; D],
-    range: Range<usize>,
-    value: &impl Fn([usize; D], usize) -> A,
-) -> A {
-    let (mut lanes, count) = (Lanes::filled(op.identity()), range.len());
-    let mut lane = 0;
-    for_each_row(
-        shape,
-        range,
-        #[inline(always)]
-        |row, columns| {
-            let mut column = columns.start;
-            loop {
-                while (D == 1 || lane == 0) && columns.end - column >= A::LANES {
-                    add(op, &mut lanes, 0, A::LANES, row, column, value);
-                    column += A::LANES;
-                }
-                let first = if D == 1 { 0 } else { lane % A::LANES };
-                let part = (columns.end - column).min(A::LANES - first);
-                add(op, &mut lanes, first, part, row, column, value);
-                (lane, column) = ((first + part) % A::LANES, column + part);
-                if D == 1 || column == columns.end {
-                    break;
-                }
-            }
-        },
-    );
-    if const { O::COMMUTATIVE } {
-        lanes.halve(op, count)
-    } else {
-        lanes.pair(op, count)
-    }
-}
-
-/// Gives `count` lanes, from `first` on, the values from `column` on.
-#[inline(always)]
-fn add<A: Element, O: Operator<A>, const D: usize>(
-    op: O,
-    lanes: &mut Lanes<A>,
-    first: usize,
-    count: usize,
-    row: [usize; D],
-    column: usize,
-    value: &impl Fn([usize; D], usize) -> A,
-) {
-    for step in 0..count {
-        let (lane, mut next) = (first + step, value(row, column + step));
-        if const { O::COMMUTATIVE } {
-            next = op.combine(lanes.get(lane), next);
-        }
-        lanes.set(lane, next);
     }
 }

@@ -1,14 +1,16 @@
 //! A row of accumulators on the host.
 
+use std::hint::{black_box, select_unpredictable};
 use std::mem::MaybeUninit;
 
 use super::order::{Order, ROW_BYTES};
-use crate::{Element, Operator};
+use crate::{Element, Operator, cpu};
 
 /// A struct of more words than this is kept whole.
 const MOST_PLANES: usize = 8;
 
 /// Room for `BYTES` of values of `A`, or for one if that is more.
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) union Room<A: Copy, const BYTES: usize> {
     bytes: [u8; BYTES],
@@ -17,6 +19,7 @@ pub(super) union Room<A: Copy, const BYTES: usize> {
 
 /// [`Order::LANES`] values. Small structs are split into one plane per word, so that a loop over the
 /// lanes vectorises with no shuffles.
+#[derive(Clone, Copy)]
 pub(super) struct Lanes<A: Element>(MaybeUninit<Room<A, ROW_BYTES>>);
 
 impl<A: Element> Lanes<A> {
@@ -75,41 +78,59 @@ impl<A: Element> Lanes<A> {
         }
     }
 
-    /// Joins the first `count` lanes in the halving tree.
-    #[inline(always)]
-    pub(super) fn halve(&mut self, op: impl Operator<A>, count: usize) -> A {
-        macro_rules! levels {
-            ($($half:literal)*) => {$(
-                if const { $half < A::LANES } {
-                    self.fold_onto(op, $half, $half);
+    /// Joins the first `count` lanes as `op` asks. It is out of line, so that all loops with one operator share it.
+    #[inline(never)]
+    pub(super) fn join<O: Operator<A>>(&mut self, op: O, count: usize) -> A {
+        cpu::vectorized(
+            #[inline(always)]
+            move || {
+                if const { O::COMMUTATIVE } {
+                    self.halve(op, count)
+                } else {
+                    self.pair(op, count)
                 }
-            )*};
+            },
+        )
+    }
+
+    /// Joins the first `count` lanes in the halving tree. The others hold the identity.
+    #[inline(always)]
+    fn halve(&mut self, op: impl Operator<A>, count: usize) -> A {
+        // Spelled out, since only loops of a constant length become straight vector code.
+        macro_rules! levels {
+            ($($half:literal)*) => {
+                if count >= A::LANES {$(
+                    if const { $half < A::LANES } {
+                        self.fold_in_half(op, $half, $half);
+                    }
+                    // The compiler would else scatter the last, scalar levels over the vector ones.
+                    if const { $half * Self::WORD == 32 } {
+                        black_box(&mut *self);
+                    }
+                )*} else {$(
+                    if const { $half < A::LANES } && count > $half {
+                        self.fold_in_half(op, $half, count as i32 - $half);
+                    }
+                )*}
+            };
         }
-        if count >= A::LANES {
-            // Spelled out, since only a loop of a constant length stays in registers.
-            levels!(256 128 64 32 16 8 4 2 1);
-        } else {
-            let mut left = count;
-            while left > 1 {
-                let half = left.next_power_of_two() / 2;
-                self.fold_onto(op, half, left - half);
-                left = half;
-            }
-        }
+        levels!(256 128 64 32 16 8 4 2 1);
         self.get(0)
     }
 
-    /// Combines each of the first `count` lanes with the one `distance` above it.
+    /// Combines each of the first `pairs` lanes with the one `half` above it.
     #[inline(always)]
-    fn fold_onto(&mut self, op: impl Operator<A>, distance: usize, count: usize) {
-        for lane in 0..count {
-            self.set(lane, op.combine(self.get(lane), self.get(lane + distance)));
+    fn fold_in_half(&mut self, op: impl Operator<A>, half: usize, pairs: i32) {
+        for lane in 0..half {
+            let low = self.get(lane);
+            let both = op.combine(low, self.get(lane + half));
+            self.set(lane, select_unpredictable((lane as i32) < pairs, both, low));
         }
     }
 
     /// Joins the first `count` lanes by pairing neighbours.
     #[inline(always)]
-    pub(super) fn pair(&mut self, op: impl Operator<A>, count: usize) -> A {
+    fn pair(&mut self, op: impl Operator<A>, count: usize) -> A {
         let mut left = count.min(A::LANES);
         while left > 1 {
             for lane in 0..left / 2 {

@@ -4,6 +4,7 @@
 mod grid;
 mod host;
 mod lanes;
+mod leaf;
 mod order;
 mod short;
 #[allow(dead_code, reason = "the host runs no device arm")]
@@ -66,7 +67,7 @@ impl Acc {
         let value = move |row: [usize; D], column: usize| {
             let at = with(row, D - 1, column);
             // SAFETY: the shape passed the check, and both folds below ask for each position once.
-            work(IndexOf::<D>::from_array(at), unsafe { domain.item(at) }).widen()
+            work(IndexOf::<D>::from_array(at), unsafe { domain.item(at) })
         };
         // SAFETY: the output has this element, and both folds have one total.
         let done = |total| unsafe { *out.item([0]) = R::narrow(op.finish(total, len)) };
@@ -76,9 +77,9 @@ impl Acc {
             let columns = shape[D - 1].max(1);
             let at = |index: usize| {
                 if D == 1 {
-                    value([0; D], index)
+                    value([0; D], index).widen()
                 } else {
-                    value(row_start(shape, index / columns), index % columns)
+                    value(row_start(shape, index / columns), index % columns).widen()
                 }
             };
             // SAFETY: all threads get here, and neither closure holds a barrier or a warp operation.

@@ -53,9 +53,9 @@ fn halves<A: Element, O: Operator<A>, const HALF: usize>(
     raw::unrolled(HALF, (), |_, lane| {
         let (low, high) = (op.combine(identity, value(lane)), value(lane + HALF));
         let paired = (lane as i32) < pairs;
-        let high = op.combine(identity, if paired { high } else { identity });
+        let high = op.combine(identity, raw::select(paired, high, identity));
         let both = op.combine(low, high);
-        lanes[lane] = if paired { both } else { low };
+        lanes[lane] = raw::select(paired, both, low);
     });
     let mut level = |half: usize| {
         raw::unrolled(if half < HALF { half } else { 0 }, (), |_, lane| {

@@ -187,7 +187,7 @@ pub(super) unsafe fn pair_lanes<A: Element, O: Operator<A>>(
 ///
 /// `value` and `op` may fail. `value` loads elements of at least `smallest` bytes, a constant.
 #[device(unsafe)]
-pub unsafe fn fold_warp<A: Element, O: Operator<A>>(
+pub unsafe fn fold_warp<A: Element<Accumulator = A>, O: Operator<A>>(
     op: O,
     len: usize,
     smallest: usize,
