@@ -75,6 +75,8 @@ pub(crate) enum Kind {
     Store(usize),
     /// `[]`, or `[index]` of an array.
     Read(CellId),
+    /// `[index]`: this many elements from there on. What is computed from them, or written, is a vector too.
+    ReadVector(CellId, usize),
     /// `[value]`, or `[value, index]` of an array.
     Write(CellId),
     /// `[address]`: fills a whole aligned array.

@@ -15,7 +15,7 @@ pub(crate) fn prune(program: &mut Program) -> Live {
             cells: vec![false; program.cells.len()],
         };
         for op in statements(&program.body).into_iter().filter_map(Stmt::op) {
-            if let Kind::Read(cell) | Kind::StoreChunk(cell) = op.kind {
+            if let Kind::Read(cell) | Kind::ReadVector(cell, _) | Kind::StoreChunk(cell) = op.kind {
                 live.cells[cell] = true;
             }
         }

@@ -126,7 +126,10 @@ impl Toolchain for Sycl {
     fn build(&self, kernel: &KernelSource, source: &str) -> Result<(RawFunction, Vec<u8>), String> {
         let (shim, device) = (&self.runtime.shim, self.device());
         // SAFETY: the device is the runtime's. One kernel makes one module.
-        let spirv = unsafe { self.runtime.compile(device, source) }?.concat();
+        let mut spirv = unsafe { self.runtime.compile(device, source) }?.concat();
+        if self.info.is_cpu && kernel.max_threads == 1 {
+            sycl_sys::mark_as_vectorised(&mut spirv);
+        }
         with_signature(kernel, |signature, made| {
             // SAFETY: the module is the compiler's, and the signature that of its kernel.
             let image = collect(|sink, context| unsafe {

@@ -164,10 +164,13 @@ pub(super) unsafe fn launch(
             .as_ref()
             .map_or(fill, |blocks| blocks.evaluate(argument))
     });
-    let blocks = wanted
-        .max()
-        .unwrap_or(1)
-        .clamp(1, (i32::MAX as u32 / threads).into()) as u32;
+    // Blocks of one thread are a CPU's, where each costs a call and loops over its share anyway.
+    let most = if threads == 1 {
+        fill
+    } else {
+        (i32::MAX as u32 / threads).into()
+    };
+    let blocks = wanted.max().unwrap_or(1).clamp(1, most.max(1)) as u32;
     let grid = Grid {
         blocks,
         threads,

@@ -94,6 +94,8 @@ pub unsafe fn spread(acc: &Acc, items: usize, threads: usize, work: impl Fn(usiz
         // SAFETY: a block is one thread here.
         unsafe { for_each_block(acc, items, threads, work) }
     } else {
+        // A CPU runs a block's threads in turn, so more of them would only cut its range into pieces.
+        let threads = if prefers_contiguous() { 1 } else { threads };
         let (block, blocks) = request(items.div_ceil(threads), threads);
         let (rank, ranks) = (block * self::threads() + thread(), blocks * self::threads());
         guard(|| {

@@ -29,4 +29,5 @@ pub use memory::*;
 pub use shape::*;
 pub use warp::*;
 
+pub use crate::lang::reduce::serial::fold_alone;
 pub use crate::lang::reduce::{Order, fold_block, fold_short, fold_warp, is_short};

@@ -63,13 +63,16 @@ void give(const Bytes &bytes, sycl_sink sink, void *context) {
   sink(context, reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
 }
 
-template <class Source>
-auto build(const sycl_device *device, ex::source_language language, const Source &source, const char *options) {
+auto with_options(const char *options) {
   std::istringstream words(options);
-  const std::vector<std::string> list{std::istream_iterator<std::string>(words), {}};
-  auto bundle = ex::create_kernel_bundle_from_source(device->context(), language, source);
-  return ex::build(bundle, {device->device}, ex::properties{ex::build_options{list}});
+  return ex::properties{ex::build_options{std::vector<std::string>{std::istream_iterator<std::string>(words), {}}}};
 }
+
+// SYCL hands out the SPIR-V only of an image that is built, and building it twice would double a compilation.
+struct Unbuilt : sycl::device_image<sycl::bundle_state::object> {
+  explicit Unbuilt(const device_image &image) : device_image(image) {}
+  using device_image_plain::ext_oneapi_get_backend_content_view_impl;
+};
 
 const char *native_options(const sycl_device *device) {
   // Intel's GPU compiler would otherwise address a buffer with 32 bits.
@@ -82,8 +85,10 @@ std::string symbol(const sycl_signature *signature) { return std::string("__sycl
 
 sycl::kernel from_spirv(const sycl_device *device, const uint8_t *spirv, size_t size, const sycl_signature *signature) {
   const auto *start = reinterpret_cast<const std::byte *>(spirv);
-  auto bundle = build(device, ex::source_language::spirv, Bytes(start, start + size), native_options(device));
-  return bundle.ext_oneapi_get_kernel(symbol(signature));
+  auto module = ex::create_kernel_bundle_from_source(device->context(), ex::source_language::spirv,
+                                                     Bytes(start, start + size));
+  auto built = ex::build(module, {device->device}, with_options(native_options(device)));
+  return built.ext_oneapi_get_kernel(symbol(signature));
 }
 
 sycl_kernel *keep(sycl::kernel kernel, const sycl_signature *signature) {
@@ -287,8 +292,11 @@ sycl_error sycl_fill(sycl_queue *queue, void *to, const uint8_t *word, size_t si
 
 sycl_error sycl_compile(sycl_device *device, const char *source, const char *options, sycl_sink sink, void *context) {
   return guard([&] {
-    for (const auto &image : build(device, ex::source_language::sycl, std::string(source), options))
-      give(image.ext_oneapi_get_backend_content(), sink, context);
+    auto text = ex::create_kernel_bundle_from_source(device->context(), ex::source_language::sycl, source);
+    for (const auto &image : ex::compile(text, {device->device}, with_options(options))) {
+      const auto [start, end] = Unbuilt(image).ext_oneapi_get_backend_content_view_impl();
+      give(Bytes(start, end), sink, context);
+    }
   });
 }
 

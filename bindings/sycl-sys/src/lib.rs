@@ -10,6 +10,8 @@
 mod bindings;
 mod environment;
 mod runtime;
+mod spirv;
 
 pub use bindings::*;
 pub use runtime::{Runtime, check, collect};
+pub use spirv::mark_as_vectorised;

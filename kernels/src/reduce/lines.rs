@@ -111,6 +111,29 @@ pub(super) unsafe fn fold_each<T: Element, O: Operator<T::Accumulator>, const SH
                 }
             }
         });
+    } else if raw::prefers_contiguous() {
+        // A block is one of a CPU's threads, and takes whole lines.
+        let batch = lines.div_ceil(256).max(1);
+        raw::for_each_block(acc, lines.div_ceil(batch), 1, |block| {
+            let source = &source;
+            let count = if raw::thread() == 0 { batch } else { 0 };
+            for number in block * batch..lines.min(block * batch + count) {
+                raw::guard(|| {
+                    let line = line(number);
+                    let value = |index: usize| {
+                        source
+                            .first
+                            .add(line.start + index * source.step)
+                            .read()
+                            .widen()
+                    };
+                    let total = raw::fold_alone(op, 0, line.len, &value);
+                    if line.place != NOWHERE {
+                        done(line, total);
+                    }
+                });
+            }
+        });
     } else {
         // Each lane looks after one line, and the warp gangs up on those that are not short.
         let warp = raw::warp_size();

@@ -21,10 +21,12 @@ constexpr int RELAXED = 0x300, ACQUIRE_RELEASE = 0x308, SEQUENTIAL = 0x310;
 
 template <class T, u64 N> struct [[__sycl_detail__::wg_scope]] alignas(16) Shared { T v[N]; };
 
-AK_FN u32 thread() { return u32(__spirv_BuiltInLocalInvocationId(0)); }
-AK_FN u32 threads() { return u32(__spirv_BuiltInWorkgroupSize(0)); }
-AK_FN u32 block() { return u32(__spirv_BuiltInWorkgroupId(0)); }
-AK_FN u32 blocks() { return u32(__spirv_BuiltInNumWorkgroups(0)); }
+// Without the promise, the CPU device cannot tell that neighbouring threads touch neighbouring elements.
+AK_FN u32 index(unsigned long x) { return __builtin_assume(x < 0x80000000u), u32(x); }
+AK_FN u32 thread() { return index(__spirv_BuiltInLocalInvocationId(0)); }
+AK_FN u32 threads() { return index(__spirv_BuiltInWorkgroupSize(0)); }
+AK_FN u32 block() { return index(__spirv_BuiltInWorkgroupId(0)); }
+AK_FN u32 blocks() { return index(__spirv_BuiltInNumWorkgroups(0)); }
 AK_FN u32 warp_size() { return AK_WARP_SIZE; }
 AK_FN u32 lane() { return thread() % AK_WARP_SIZE; }
 AK_FN void barrier() { __spirv_ControlBarrier(GROUP, GROUP, SEQUENTIAL); }
@@ -39,6 +41,16 @@ AK_FN u64 ballot(bool vote) {
 }
 
 template <class To, class From> AK_FN To bits(From from) { return __builtin_bit_cast(To, from); }
+
+// `N` neighbouring elements as one value, for the CPU device.
+template <int N, class T> AK_FN auto read_vector(const T& first) {
+  T __attribute__((ext_vector_type(N))) all;
+  __builtin_memcpy(&all, &first, sizeof all);
+  return all;
+}
+template <class T, class Vector> AK_FN void write_vector(T& first, Vector all) {
+  __builtin_memcpy(&first, &all, sizeof all);
+}
 
 #define AK_ONE(rust, c)                                    \
   AK_FN f32 rust(f32 x) { return __spirv_ocl_##c(x); }     \

@@ -25,6 +25,7 @@ pub(crate) fn source(
         scopes: Vec::new(),
         labels: 0,
         early: Vec::new(),
+        vectors: HashSet::new(),
     };
     let mut visible = inputs.iter().map(|(var, ..)| *var).collect();
     printer.find_early(&program.body, &mut visible);
@@ -90,6 +91,8 @@ struct Printer<'a> {
     labels: usize,
     /// The values that are used outside the block that sets them, and so are declared first.
     early: Vec<Var>,
+    /// The values that are vectors where they were last set.
+    vectors: HashSet<Var>,
 }
 
 /// `prefix` and `id`, and what of a Rust name is safe in C++.
@@ -184,7 +187,12 @@ impl Printer<'_> {
                 Stmt::Let(var, op) => {
                     let ty = self.program.vars[*var].ty;
                     let (name, value) = (self.var(*var), self.operation(op, ty));
+                    let is_vector = matches!(op.kind, Kind::ReadVector(..))
+                        || op.args.iter().any(|arg| self.is_vector(*arg));
+                    self.vectors.remove(var);
+                    self.vectors.extend(is_vector.then_some(*var));
                     match self.early.contains(var) {
+                        _ if is_vector => self.line(format!("auto const {name} = {value};")),
                         true => self.line(format!("{name} = {value};")),
                         false => self.line(format!("{} const {name} = {value};", type_name(ty))),
                     }

@@ -84,6 +84,10 @@ impl Printer<'_> {
         }
     }
 
+    pub(super) fn is_vector(&self, operand: Operand) -> bool {
+        operand.var().is_some_and(|var| self.vectors.contains(&var))
+    }
+
     fn operands(&self, op: &Op) -> Vec<String> {
         op.args.iter().map(|arg| self.operand(*arg)).collect()
     }
@@ -121,6 +125,12 @@ impl Printer<'_> {
             (Kind::Element(size), [start, index, _]) => format!("{start} + {index} * {size}"),
             (Kind::Load(offset), [address]) => memory(name, address, *offset),
             (Kind::Read(cell), _) => self.slot(*cell, args.first()),
+            (Kind::ReadVector(cell, lanes), _) => {
+                format!(
+                    "ak::read_vector<{lanes}>({})",
+                    self.slot(*cell, args.first())
+                )
+            }
             (Kind::Shared(Some(id)), _) => format!("(char*)shared{id}"),
             (Kind::Shared(None), _) => format!("(char*){DYNAMIC_SHARED}"),
             _ => self.effect(op),
@@ -135,6 +145,12 @@ impl Printer<'_> {
                 format!(
                     "{} = {value}",
                     memory(type_name(op.args[1].ty()), address, *offset)
+                )
+            }
+            (Kind::Write(cell), [value, index]) if self.is_vector(op.args[0]) => {
+                format!(
+                    "ak::write_vector({}, {value})",
+                    self.slot(*cell, Some(index))
                 )
             }
             (Kind::Write(cell), [value, index @ ..]) => {

@@ -15,6 +15,7 @@ mod place;
 mod storage;
 mod sweep;
 mod value;
+mod vectors;
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -7,6 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::value::Value;
+use super::vectors::vectorise;
 use super::{Flow, Lowering};
 use crate::Primitive::{self, U64};
 use crate::program::{Block, CellId, CellShape, Kind, Op, Operand, Stmt, Var, statements};
@@ -245,22 +246,25 @@ impl Lowering {
             for staged in staged.iter().filter(|staged| staged.loads) {
                 transfer(this, staged, Kind::LoadChunk);
             }
-            this.each(shape.width, shape.width, |this, lane| {
+            let by_address = staged.iter().flat_map(|staged| {
+                let addresses = staged.stream.addresses.iter();
+                addresses.map(move |address| (*address, staged))
+            });
+            let mut rewrite = Rewrite {
+                shape,
+                lens,
+                staged: by_address.collect(),
+                known: HashMap::new(),
+            };
+            rewrite.block(this, &mut body);
+            let (cells, unknowns) = (&this.program.cells, [shape.lane, shape.index]);
+            let at_once = match this.target.contiguous {
+                true => vectorise(&mut body, cells, unknowns, shape.width),
+                false => 1,
+            };
+            this.each(shape.width / at_once, shape.width, |this, step| {
+                let lane = this.stride(ZERO, step, at_once);
                 this.enter_lane(shape, row, lane);
-                let by_address = staged.iter().flat_map(|staged| {
-                    staged
-                        .stream
-                        .addresses
-                        .iter()
-                        .map(move |address| (*address, staged))
-                });
-                let mut rewrite = Rewrite {
-                    shape,
-                    lens,
-                    staged: by_address.collect(),
-                    known: HashMap::new(),
-                };
-                rewrite.block(this, &mut body);
                 this.extend(body);
                 Ok(())
             })?;

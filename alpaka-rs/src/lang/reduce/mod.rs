@@ -6,6 +6,8 @@ mod host;
 mod lanes;
 mod leaf;
 mod order;
+#[allow(dead_code, reason = "the host runs no device arm")]
+pub(crate) mod serial;
 mod short;
 #[allow(dead_code, reason = "the host runs no device arm")]
 mod warp;
@@ -19,7 +21,7 @@ pub use warp::fold_warp;
 use super::acc::position_count;
 use super::index::{row_start, with};
 use super::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ViewMut, Zip};
-use crate::{Element, Operator, device};
+use crate::{Element, Operator, device, raw};
 
 #[device(unsafe)]
 impl Acc {
@@ -83,7 +85,13 @@ impl Acc {
                 }
             };
             // SAFETY: all threads get here, and neither closure holds a barrier or a warp operation.
-            unsafe { grid::fold_grid(self, op, len, Z::SMALLEST, at, done) };
+            unsafe {
+                if raw::prefers_contiguous() {
+                    serial::fold_units(self, op, len, at, done);
+                } else {
+                    grid::fold_grid(self, op, len, Z::SMALLEST, at, done);
+                }
+            };
         }
     }
 }

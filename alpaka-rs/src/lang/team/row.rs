@@ -11,6 +11,8 @@ pub(super) const ALONE: u8 = 0;
 pub(super) const WARP: u8 = 1;
 /// The threads of a block share the row.
 pub(super) const BLOCK: u8 = 2;
+/// One thread, for a row of any length, and the only one at work in its block.
+pub(super) const SERIAL: u8 = 3;
 
 /// One row or segment of [`Acc::for_each_row`](crate::Acc::for_each_row), through which its element
 /// loops start.
@@ -44,7 +46,7 @@ impl Row {
             for index in 0..len {
                 visit(index);
             }
-        } else if self.team == ALONE {
+        } else if self.is_alone() {
             for index in 0..len {
                 visit(index);
             }
@@ -90,6 +92,9 @@ impl Row {
             } else {
                 fold_serial(op, len, value)
             }
+        } else if self.team == SERIAL {
+            // SAFETY: no other thread of the block is here.
+            unsafe { raw::fold_alone(op, 0, len, &value) }
         } else if self.team == ALONE {
             fold_few::<FEW, _, _, _>(op, len, value)
         } else {
@@ -114,7 +119,7 @@ impl Row {
     pub(super) fn rank(&self) -> usize {
         // SAFETY: a row exists only in a kernel.
         unsafe {
-            if self.team == ALONE {
+            if self.is_alone() {
                 0
             } else if self.team == WARP {
                 raw::lane()
@@ -122,6 +127,10 @@ impl Row {
                 raw::thread()
             }
         }
+    }
+
+    fn is_alone(&self) -> bool {
+        (self.team == ALONE) | (self.team == SERIAL)
     }
 
     /// The threads in a team that is not [`ALONE`].

@@ -2,7 +2,7 @@
 
 use super::few::FEW;
 use super::parts::Single;
-use super::row::{ALONE, BLOCK, WARP};
+use super::row::{ALONE, BLOCK, SERIAL, WARP};
 use super::{Parts, PieceMut, Row, unshared};
 use crate::{Acc, Element, View, ViewMut, cpu, device, raw};
 
@@ -57,6 +57,20 @@ impl Acc {
                     unsafe { visit(&parts, &work, index, ALONE) }
                 }
             });
+        } else if unsafe { raw::prefers_contiguous() } {
+            let per_block = (LONG / typical.max(1))
+                .max(1)
+                .min(count.div_ceil(THREADS).max(1));
+            // SAFETY: blocks take disjoint rows, and one thread of each works.
+            unsafe {
+                raw::for_each_block(self, count.div_ceil(per_block), 1, |block| {
+                    if raw::thread() == 0 {
+                        for index in block * per_block..count.min((block + 1) * per_block) {
+                            raw::guard(|| visit(&parts, &work, index, SERIAL));
+                        }
+                    }
+                });
+            }
         } else {
             // SAFETY: blocks and their warps take disjoint rows, and `typical` is the same in all threads.
             unsafe {
