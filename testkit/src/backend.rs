@@ -19,15 +19,26 @@ pub enum Backend {
 
 /// The devices of `api`, which are the stand-in's where the machine has no such GPU.
 pub fn devices(api: AnyApi) -> Result<&'static [Device]> {
-    alpaka_standin::install();
+    load_runtimes();
     api.devices()
+}
+
+/// Holds every test back until all runtimes have started. SYCL's start-up has been seen to fail while other
+/// threads were loading libraries.
+fn load_runtimes() {
+    static LOADED: std::sync::Once = std::sync::Once::new();
+    LOADED.call_once(|| {
+        alpaka_standin::install();
+        for api in [AnyApi::OneApi, AnyApi::Cuda, AnyApi::Hip] {
+            _ = api.devices();
+        }
+    });
 }
 
 impl Backend {
     /// The device to test on, or why there is none.
     pub fn device(self) -> Result<Device> {
-        // First, because a request for a device may make every API look for its driver.
-        alpaka_standin::install();
+        load_runtimes();
         let (api, warp_size) = match self {
             Self::Cpu => return Device::cpu(),
             Self::OneApi => return Device::request("oneapi"),

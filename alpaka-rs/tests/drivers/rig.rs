@@ -14,7 +14,8 @@ pub struct Rig {
 impl Rig {
     /// `None`, after saying why, if the device is absent.
     pub fn new(backend: Backend, index: usize) -> Option<Self> {
-        alpaka_standin::install();
+        // For its side effect: it installs the stand-ins, and starts the runtimes in turn.
+        _ = alpaka_testkit::devices(alpaka::AnyApi::Cuda);
         let devices = backend.devices();
         let Some(&driver) = devices.as_ref().ok().and_then(|devices| devices.get(index)) else {
             alpaka_testkit::skip(format!(

@@ -99,6 +99,9 @@ impl Compiler {
             &format!("--offload-arch={architecture}"),
             "-std=c++17",
             "-O3",
+            // With these markers, a `goto` out of a loop keeps hipRTC 6.3 from unrolling it.
+            "-Xclang",
+            "-disable-lifetime-markers",
             "-ffp-contract=off",
             "-fno-gpu-flush-denormals-to-zero",
             "-fhip-fp32-correctly-rounded-divide-sqrt",
