@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 pub struct Steps {
     only: Vec<String>,
     start: Instant,
-    /// Each step's name, seconds, and whether it passed.
-    done: RefCell<Vec<(String, f64, bool)>>,
+    /// Each step's name, its times as they are printed, and whether it passed.
+    done: RefCell<Vec<(String, String, bool)>>,
 }
 
 impl Steps {
@@ -47,13 +47,11 @@ impl Steps {
             "\n== {name} (at {:.0} s)",
             self.start.elapsed().as_secs_f64()
         );
-        let start = Instant::now();
+        let (start, before) = (Instant::now(), processor_seconds());
         let outcome = step();
-        self.done.borrow_mut().push((
-            name.to_owned(),
-            start.elapsed().as_secs_f64(),
-            outcome.is_ok(),
-        ));
+        self.done
+            .borrow_mut()
+            .push((name.to_owned(), times(start, before), outcome.is_ok()));
         outcome
     }
 
@@ -61,13 +59,13 @@ impl Steps {
     pub fn finish(self) -> Result<()> {
         let done = self.done.into_inner();
         eprintln!();
-        for (name, seconds, passed) in &done {
+        for (name, times, passed) in &done {
             eprintln!(
-                "{:6} {seconds:5.0} s  {name}",
+                "{:6} {times}  {name}",
                 if *passed { "ok" } else { "FAILED" }
             );
         }
-        eprintln!("{:12.0} s  in all", self.start.elapsed().as_secs_f64());
+        eprintln!("{:6} {}  in all", "", times(self.start, 0.0));
         let failed: Vec<&str> = done
             .iter()
             .filter(|(.., passed)| !passed)
@@ -80,4 +78,28 @@ impl Steps {
         );
         Ok(())
     }
+}
+
+fn times(start: Instant, processor_before: f64) -> String {
+    let (wall, processor) = (
+        start.elapsed().as_secs_f64(),
+        processor_seconds() - processor_before,
+    );
+    format!("{wall:5.0} s {processor:5.0} CPU-s")
+}
+
+/// The user and system time of the children that have ended, which Linux counts in hundredths.
+fn processor_seconds() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let fields = stat
+        .rsplit(") ")
+        .next()
+        .unwrap_or_default()
+        .split(' ')
+        .skip(13)
+        .take(2);
+    fields
+        .filter_map(|ticks| ticks.parse::<f64>().ok())
+        .sum::<f64>()
+        / 100.0
 }
