@@ -14,6 +14,4 @@ fn main() {
 }
 
 #[cfg(not(feature = "mpi"))]
-fn main() {
-    println!("cargo::warning=libalpaka_preload.so intercepts nothing without `--features mpi`");
-}
+fn main() {}
