@@ -29,8 +29,9 @@ fn weights(x: f32, y: f32) -> [f32; 4] {
 pub fn push(acc: &Acc, particles: ParticlesViewMut<'_>, field: View<Corners>, side: u32) {
     acc.for_each(particles, |_, ParticlesMut { cell, x, y, vx, vy }| {
         // Unlike `field[..]` this cannot fail part of the way through, so the loop vectorises.
-        let corners = field.clamped(*cell as usize);
-        for (weight, [ax, ay]) in weights(*x, *y).into_iter().zip(corners) {
+        let (corners, weights) = (field.clamped(*cell as usize), weights(*x, *y));
+        for corner in 0..4 {
+            let (weight, [ax, ay]) = (weights[corner], corners[corner]);
             (*vx, *vy) = (weight.mul_add(ax, *vx), weight.mul_add(ay, *vy));
         }
         let (right, up) = ((*x + *vx).floor(), (*y + *vy).floor());
