@@ -3,8 +3,8 @@
 use alpaka::prelude::*;
 use alpaka::{Error, Result, raw};
 
-use super::columns;
 use super::lines::{Line, Pairwise, Sink, Source, fold_each, piece_len};
+use super::{columns, tiny};
 
 /// The most axes that a result has, besides the one that is reduced.
 const AXES: usize = 3;
@@ -244,6 +244,9 @@ unsafe fn fold_lines<T: Element, O: Operator<T::Accumulator>>(
         if on_host!() {
             if plan.step != 1 {
                 return columns::fold_all(source, &plan, op, sink);
+            }
+            if const { O::COMMUTATIVE } && tiny::applies::<T::Accumulator>(&plan) {
+                return tiny::fold_all(source, &plan, op, sink);
             }
         }
         let line = move |task: usize| {

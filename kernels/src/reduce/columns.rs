@@ -217,40 +217,36 @@ impl<T: Element, O: Operator<T::Accumulator>> Strip<T, O> {
         cpu::vectorized(
             #[inline(always)]
             move || {
-                let op = self.op;
-                // SAFETY: rows that are taken side by side have no gaps between them.
-                let values = |row: usize| unsafe {
-                    let len = self.lanes.min(rows.end - row) * self.columns;
-                    slice::from_raw_parts(self.first.add(row * self.step), len)
-                };
-                let first = values(rows.start);
-                let totals = &mut slots(room)[..first.len()];
-                for (total, value) in totals.iter_mut().zip(first) {
-                    let value = value.widen();
-                    total.write(if O::COMMUTATIVE {
-                        op.combine(op.identity(), value)
-                    } else {
-                        value
-                    });
-                }
-                // SAFETY: they were just written.
-                let totals = unsafe { totals.assume_init_mut() };
-                let mut row = rows.start + spacing;
-                // Four rows a pass keep four streams of memory going, and spare stores.
-                while row + 3 * spacing + self.lanes <= rows.end {
-                    let [a, b, c, d] =
-                        [0, 1, 2, 3].map(|each| &values(row + each * spacing)[..totals.len()]);
-                    for (at, total) in totals.iter_mut().enumerate() {
-                        let two = op.combine(op.combine(*total, a[at].widen()), b[at].widen());
-                        *total = op.combine(op.combine(two, c[at].widen()), d[at].widen());
+                let (op, mut row) = (self.op, rows.start);
+                let len = |row: usize| self.lanes.min(rows.end - row) * self.columns;
+                let totals = &mut slots(room)[..len(row)];
+                let first = |row: usize| self.first.wrapping_add(row * self.step);
+                let is_whole = |row: usize| row + self.lanes <= rows.end;
+                let gap = spacing * self.step;
+                // Several rows a pass keep several streams of memory going, and spare stores.
+                // SAFETY: rows that are taken side by side have no gaps between them, and the first pass
+                // writes all totals.
+                unsafe {
+                    row += spacing
+                        * if const { !O::COMMUTATIVE } || !is_whole(row + spacing) {
+                            pass::<T, O, 1, true>(op, totals, first(row), gap)
+                        } else if is_whole(row + 3 * spacing) {
+                            pass::<T, O, 4, true>(op, totals, first(row), gap)
+                        } else if is_whole(row + 2 * spacing) {
+                            pass::<T, O, 3, true>(op, totals, first(row), gap)
+                        } else {
+                            pass::<T, O, 2, true>(op, totals, first(row), gap)
+                        };
+                    while const { O::COMMUTATIVE } && row < rows.end {
+                        row += spacing
+                            * if is_whole(row + 3 * spacing) {
+                                pass::<T, O, 4, false>(op, totals, first(row), gap)
+                            } else {
+                                pass::<T, O, 1, false>(op, &mut totals[..len(row)], first(row), gap)
+                            };
                     }
-                    row += 4 * spacing;
+                    totals.assume_init_mut()
                 }
-                while row < rows.end {
-                    combine_onto(op, totals, values(row));
-                    row += spacing;
-                }
-                totals
             },
         )
     }
@@ -259,21 +255,47 @@ impl<T: Element, O: Operator<T::Accumulator>> Strip<T, O> {
         let op = self.op;
         cpu::vectorized(
             #[inline(always)]
-            move || combine_onto(op, left, right),
+            move || {
+                for (left, right) in left.iter_mut().zip(right) {
+                    *left = op.combine(*left, *right);
+                }
+            },
         );
     }
 }
 
-/// Combines as many `totals` as there are `values` with those.
+/// Gives each of `totals` its value from each of `ROWS` rows, which are `gap` apart, and returns `ROWS`.
+///
+/// # Safety
+///
+/// The rows exist, and the totals are initialised unless they are `FRESH`.
 #[inline(always)]
-fn combine_onto<T: Element, O: Operator<T::Accumulator>>(
+unsafe fn pass<T: Element, O: Operator<T::Accumulator>, const ROWS: usize, const FRESH: bool>(
     op: O,
-    totals: &mut [T::Accumulator],
-    values: &[T],
-) {
-    for (total, value) in totals.iter_mut().zip(values) {
-        *total = op.combine(*total, value.widen());
+    totals: &mut [MaybeUninit<T::Accumulator>],
+    first: *const T,
+    gap: usize,
+) -> usize {
+    for (column, place) in totals.iter_mut().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut total = if FRESH {
+                op.identity()
+            } else {
+                place.assume_init()
+            };
+            for row in 0..ROWS {
+                let value = first.add(row * gap + column).read().widen();
+                total = if O::COMMUTATIVE {
+                    op.combine(total, value)
+                } else {
+                    value
+                };
+            }
+            place.write(total);
+        }
     }
+    ROWS
 }
 
 #[inline(always)]

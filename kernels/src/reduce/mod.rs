@@ -6,6 +6,7 @@ mod extremes;
 mod lines;
 mod segments;
 mod statistics;
+mod tiny;
 mod whole;
 
 pub use axis::reduce_axis;

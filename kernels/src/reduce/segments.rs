@@ -117,7 +117,7 @@ fn segments<T: Element, I: Int, O: Operator<T::Accumulator>>(
         fold_each::<T, O, true>(acc, source, op, (count, total / count.max(1)), whole, done);
 
         let part = move |number: usize| {
-            let (window, is_first) = (number / 2 * piece, number % 2 == 0);
+            let (window, is_first) = (number / 2 * piece, number.is_multiple_of(2));
             let probe = if is_first { window } else { window + piece - 1 };
             let segment = long_segment(offsets, probe, (total, piece));
             let index = window.saturating_sub(segment.start).div_ceil(piece);

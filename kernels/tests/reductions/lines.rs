@@ -56,7 +56,7 @@ fn any_axis_keeps_the_order(queue: &Queue) -> Result<()> {
     let small = small
         .into_iter()
         .flat_map(|shape| [0, 1, 2].map(|axis| (shape, axis)));
-    let short = [2, 3, 7, 8, 16, 31, 32, 33, 64, 65, 127, 128, 129].map(|len| ([1, 5, len], 2));
+    let short = [2, 3, 4, 7, 8, 16, 31, 32, 33, 64, 65, 127, 128, 129].map(|len| ([1, 5, len], 2));
     let long = [
         ([1, 2, 70_001], 2),
         ([1, 41_000, 3], 1),
