@@ -1,40 +1,56 @@
-//! What the code of the headline kernels must look like.
+//! What the code of the headline kernels must look like. `kernels/tests/headline.rs` dumps them.
 
-use crate::dump::{self, Kernel};
-use crate::targets::Target;
+use crate::dump;
+use crate::targets::{Effort, Target};
 use anyhow::{Result, ensure};
+use std::path::Path;
 
-/// Every demand includes that nothing is spilled.
+/// A kernel that spills nothing.
 pub struct Demand {
-    /// How the entry points of the kernels start.
-    prefix: &'static str,
+    /// With the warp size, the folder within the dump that holds the kernel.
+    name: &'static str,
     wide_loads: bool,
+    /// Whether it is known to spill a little, so that a spill is only reported.
+    may_spill: bool,
 }
 
-pub const DEMANDS: [Demand; 1] = [Demand {
-    prefix: "ak_cooperation",
-    wide_loads: false,
-}];
+pub const DEMANDS: [Demand; 5] = [
+    Demand::new("triad", true, false),
+    Demand::new("sum", true, false),
+    Demand::new("heat2d", false, false),
+    Demand::new("nbody", false, false),
+    Demand::new("softmax", true, true),
+];
 
 impl Demand {
-    pub fn check(&self, target: Target, kernels: &[Kernel]) -> Result<()> {
-        let meant: Vec<_> = kernels
-            .chunks(1)
-            .filter(|kernel| kernel[0].name.starts_with(self.prefix))
-            .collect();
-        ensure!(
-            !meant.is_empty(),
-            "the suites ran no kernel {}*",
-            self.prefix
-        );
-        for kernel in meant {
-            let (name, code) = (&kernel[0].name, target.compile(&dump::source(kernel))?);
-            ensure!(!code.spills, "{name} spills registers");
-            ensure!(
-                !self.wide_loads || code.wide_loads != Some(false),
-                "{name} has no 128-bit load"
-            );
+    const fn new(name: &'static str, wide_loads: bool, may_spill: bool) -> Self {
+        Self {
+            name,
+            wide_loads,
+            may_spill,
         }
+    }
+
+    pub fn check(&self, target: Target, dump: &Path) -> Result<()> {
+        let name = self.name;
+        let kernels = target.kernels(&dump.join(format!("{name}-{}", target.warp_size())))?;
+        ensure!(
+            kernels.len() == 1,
+            "{name} is {} kernels, not one",
+            kernels.len()
+        );
+        // ocloc takes minutes to optimise softmax, and a spill is all that it could show.
+        let is_moot = self.may_spill && matches!(target, Target::Intel(_));
+        let effort = if is_moot { Effort::Quick } else { Effort::Full };
+        let code = target.compile(&dump::source(&kernels), effort)?;
+        if code.spills && !is_moot {
+            ensure!(self.may_spill, "{name} spills registers");
+            println!("note: {name} spills registers on {target}");
+        }
+        ensure!(
+            !self.wide_loads || code.wide_loads != Some(false),
+            "{name} has no 128-bit load"
+        );
         Ok(())
     }
 }

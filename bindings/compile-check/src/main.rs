@@ -1,103 +1,97 @@
-//! `alpaka-compile-check FOLDER [--suites]` compiles every kernel that `ALPAKA_DUMP` wrote there
-//! with the real NVRTC, hipRTC and ocloc, none of which needs a GPU.
-//!
-//! `--suites` is for the dump of this project's own tests. It demands kernels in every dialect, and
-//! holds the headline kernels to what `demands.rs` lists.
+//! Compiles every kernel that `ALPAKA_DUMP` wrote to a folder with the real NVRTC, hipRTC and ocloc,
+//! none of which needs a GPU.
 
 mod demands;
 mod dump;
 mod targets;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use clap::Parser;
 use demands::DEMANDS;
 use dump::Kernel;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
-use std::{collections::BTreeMap, path::Path, slice, thread, time::Instant};
-use targets::Target;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{path::PathBuf, slice, thread, time::Instant};
+use targets::{Effort, Target};
+
+#[derive(Parser)]
+struct Arguments {
+    /// What ALPAKA_DUMP named
+    folder: PathBuf,
+    /// The dump is that of this project's tests: also inspect the code of the headline kernels
+    #[arg(long)]
+    suites: bool,
+    /// Start no further batch after this long; each kernel function comes once before any comes twice
+    #[arg(long, default_value_t = u64::MAX, hide_default_value = true)]
+    seconds: u64,
+}
 
 fn main() -> Result<()> {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let (folder, suites) = match &arguments[..] {
-        [folder] => (Path::new(folder), false),
-        [folder, flag] if flag == "--suites" => (Path::new(folder), true),
-        _ => bail!("usage: alpaka-compile-check FOLDER [--suites]"),
-    };
-    let read = |target: Target| Ok((target, dump::read(folder, target.dialect())?));
-    let dumps = Target::ALL
-        .into_iter()
-        .map(read)
-        .collect::<Result<Vec<_>>>()?;
+    let Arguments {
+        folder,
+        suites,
+        seconds,
+    } = Arguments::parse();
+    let dumps = Target::ALL.map(|target| target.kernels(&folder));
+    let dumps = dumps.into_iter().collect::<Result<Vec<_>>>()?;
     ensure!(
-        dumps.iter().any(|(_, kernels)| !kernels.is_empty()),
+        dumps.iter().any(|kernels| !kernels.is_empty()),
         "{} holds no kernel",
         folder.display()
     );
 
-    let mut jobs: Vec<Job> = Vec::new();
-    for (target, kernels) in &dumps {
-        let target = *target;
-        jobs.extend(
-            dump::batches(kernels)
-                .map(|batch| -> Job { (target, Box::new(move || compile(target, batch))) }),
-        );
-        for demand in DEMANDS.iter().filter(|_| suites) {
-            jobs.push((target, Box::new(move || demand.check(target, kernels))));
-        }
-    }
+    let demands = DEMANDS.iter().filter(|_| suites);
+    let demands =
+        Vec::from_iter(demands.flat_map(|demand| Target::ALL.map(|target| (target, demand))));
+    let mut failures = run_all(&demands, |demand, target| demand.check(target, &folder));
 
-    let (mut seconds, mut failures) = (BTreeMap::<Target, f64>::new(), 0);
-    run_all(&jobs, |target, time, outcome| {
-        *seconds.entry(target).or_default() += time;
-        if let Err(why) = outcome {
-            eprintln!("FAILED on {target}: {why:#}");
-            failures += 1;
+    // The targets take turns, so that a time limit treats them alike.
+    let mut batches = Vec::new();
+    for (index, kernels) in dumps.iter().enumerate() {
+        let numbered = dump::batches(kernels).enumerate();
+        batches.extend(numbered.map(|(turn, batch)| (Target::ALL[index], (turn, index, batch))));
+    }
+    batches.sort_by_key(|(_, (turn, ..))| *turn);
+    let (start, compiled) = (Instant::now(), Target::ALL.map(|_| AtomicUsize::new(0)));
+    failures += run_all(&batches, |&(_, index, batch), target| {
+        if start.elapsed().as_secs() < seconds {
+            compile(target, batch)?;
+            compiled[index].fetch_add(batch.len(), Relaxed);
         }
+        Ok(())
     });
-    for (target, kernels) in &dumps {
+
+    for ((target, kernels), compiled) in Target::ALL.iter().zip(&dumps).zip(compiled) {
         println!(
-            "{target:15} {:4} kernels {:5.0} s",
-            kernels.len(),
-            seconds.get(target).unwrap_or(&0.0)
+            "{target:15} compiled {} of {} kernels",
+            compiled.into_inner(),
+            kernels.len()
         );
     }
     ensure!(failures == 0, "{failures} check(s) failed");
     Ok(())
 }
 
-type Job<'a> = (Target, Box<dyn Fn() -> Result<()> + Sync + 'a>);
-
-/// Runs the jobs on all cores, and reports each one's target, seconds and outcome.
-fn run_all(jobs: &[Job], mut report: impl FnMut(Target, f64, Result<()>)) {
-    let (next, (sender, outcomes)) = (AtomicUsize::new(0), mpsc::channel());
-    // hipRTC compiles one unit at a time, so its jobs, which are neighbours, are taken from one end.
-    let from_ends = [AtomicUsize::new(0), AtomicUsize::new(0)];
+/// Runs the jobs in order on all cores, and returns how many failed.
+fn run_all<J: Sync>(jobs: &[(Target, J)], run: impl Fn(&J, Target) -> Result<()> + Sync) -> usize {
+    let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
     thread::scope(|scope| {
-        for worker in 0..thread::available_parallelism().map_or(1, usize::from) {
-            let (sender, next, from_ends) = (sender.clone(), &next, &from_ends);
-            scope.spawn(move || {
-                while next.fetch_add(1, Ordering::Relaxed) < jobs.len() {
-                    let taken = from_ends[worker.min(1)].fetch_add(1, Ordering::Relaxed);
-                    let (target, job) = &jobs[if worker == 0 {
-                        taken
-                    } else {
-                        jobs.len() - 1 - taken
-                    }];
-                    let (start, outcome) = (Instant::now(), job());
-                    _ = sender.send((*target, start.elapsed().as_secs_f64(), outcome));
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                while let Some((target, job)) = jobs.get(next.fetch_add(1, Relaxed)) {
+                    if let Err(why) = run(job, *target) {
+                        eprintln!("FAILED on {target}: {why:#}");
+                        failures.fetch_add(1, Relaxed);
+                    }
                 }
             });
         }
-        drop(sender);
-        outcomes
-            .iter()
-            .for_each(|(target, seconds, outcome)| report(target, seconds, outcome));
     });
+    failures.into_inner()
 }
 
 /// Compiles a batch, and on failure looks for the kernel that is to blame.
 fn compile(target: Target, batch: &[Kernel]) -> Result<()> {
-    let Err(why) = target.compile(&dump::source(batch)) else {
+    let Err(why) = target.compile(&dump::source(batch), Effort::Quick) else {
         return Ok(());
     };
     if let [kernel] = batch {

@@ -1,10 +1,11 @@
 //! The real compilers, and what their output says about a kernel.
 
+use crate::dump::{self, Kernel};
 use alpaka_ir::dialect::Dialect;
 use alpaka_loader::{cache, rtc::Compiler};
 use alpaka_toolchain::output;
 use anyhow::{Context, Error, Result};
-use std::{fmt, fs, process::Command};
+use std::{fmt, fs, path::Path, process::Command};
 use sycl_sys::Runtime;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +13,15 @@ pub enum Target {
     Nvidia(i32),
     Amd(&'static str),
     Intel(&'static str),
+}
+
+/// How hard a compiler tries.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// As the drivers ask.
+    Full,
+    /// With less optimisation, which still makes machine code.
+    Quick,
 }
 
 /// What was seen in the code for a translation unit.
@@ -32,20 +42,34 @@ impl Target {
         Self::Intel("pvc"),
     ];
 
-    pub fn dialect(self) -> Dialect {
+    /// The kernels in `folder` that are for this target.
+    pub fn kernels(self, folder: &Path) -> Result<Vec<Kernel>> {
         match self {
-            Self::Nvidia(_) => Dialect::Cuda,
-            Self::Amd(_) => Dialect::Hip,
-            Self::Intel(_) => Dialect::Sycl,
+            Self::Nvidia(_) => dump::read(folder, Dialect::Cuda),
+            Self::Amd(_) => dump::read(folder, Dialect::Hip),
+            Self::Intel(_) => match &dump::read(folder, Dialect::Cuda)?[..] {
+                [] => dump::read(folder, Dialect::Sycl),
+                for_gpus => for_gpus.iter().map(Kernel::as_sycl).collect(),
+            },
         }
     }
 
-    /// Compiles to machine code, with the options that the drivers use.
-    pub fn compile(self, source: &str) -> Result<Code> {
+    pub fn warp_size(self) -> u32 {
         match self {
-            Self::Nvidia(architecture) => nvidia(architecture, source).map_err(Error::msg),
-            Self::Amd(architecture) => amd(architecture, source).map_err(Error::msg),
-            Self::Intel(device) => intel(device, source),
+            Self::Amd(architecture) if architecture.starts_with("gfx9") => 64,
+            _ => 32,
+        }
+    }
+
+    /// Compiles to machine code.
+    pub fn compile(self, source: &str, effort: Effort) -> Result<Code> {
+        let quick = |option| (effort == Effort::Quick).then_some(option);
+        match self {
+            Self::Nvidia(architecture) => {
+                nvidia(architecture, source, quick("--Ofast-compile=max")).map_err(Error::msg)
+            }
+            Self::Amd(architecture) => amd(architecture, source, quick("-O1")).map_err(Error::msg),
+            Self::Intel(device) => intel(device, source, quick("-cl-opt-disable")),
         }
     }
 }
@@ -60,8 +84,8 @@ impl fmt::Display for Target {
     }
 }
 
-fn nvidia(architecture: i32, source: &str) -> Result<Code, String> {
-    let compiler = Compiler::nvrtc(architecture, i32::MAX)?;
+fn nvidia(architecture: i32, source: &str, option: Option<&str>) -> Result<Code, String> {
+    let compiler = Compiler::nvrtc(architecture, i32::MAX)?.with_options(option);
     let compiled = compiler
         .with_options(["--ptxas-options=-v"])
         .keeping_ptx()
@@ -80,8 +104,8 @@ fn nvidia(architecture: i32, source: &str) -> Result<Code, String> {
     })
 }
 
-fn amd(architecture: &str, source: &str) -> Result<Code, String> {
-    let compiler = Compiler::hiprtc(architecture)?;
+fn amd(architecture: &str, source: &str, option: Option<&str>) -> Result<Code, String> {
+    let compiler = Compiler::hiprtc(architecture)?.with_options(option);
     let compiled = compiler
         .with_options(["-Rpass-analysis=kernel-resource-usage"])
         .compile(source)?;
@@ -94,7 +118,7 @@ fn amd(architecture: &str, source: &str) -> Result<Code, String> {
     })
 }
 
-fn intel(device: &str, source: &str) -> Result<Code> {
+fn intel(device: &str, source: &str, option: Option<&str>) -> Result<Code> {
     let shim_cache = cache::user_folder().map(|folder| folder.join("kernels"));
     let runtime = Runtime::load(shim_cache.as_deref()).map_err(Error::msg)?;
     let any = *runtime
@@ -104,6 +128,10 @@ fn intel(device: &str, source: &str) -> Result<Code> {
     // SAFETY: the device is the runtime's.
     let modules = unsafe { runtime.compile(any, source) }.map_err(Error::msg)?;
     // With the options that the shim gives Level Zero.
+    let options = format!(
+        "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required {}",
+        option.unwrap_or_default()
+    );
     let (folder, mut log) = (tempfile::tempdir()?, String::new());
     for module in modules {
         fs::write(folder.path().join("module.spv"), module)?;
@@ -116,10 +144,7 @@ fn intel(device: &str, source: &str) -> Result<Code> {
             "-device",
             device,
         ]);
-        log += &output(ocloc.args([
-            "-options",
-            "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required",
-        ]))?;
+        log += &output(ocloc.args(["-options", &options]))?;
     }
     Ok(Code {
         spills: log.contains("spilled"),

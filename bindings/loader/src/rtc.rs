@@ -102,6 +102,8 @@ impl Compiler {
             // With these markers, a `goto` out of a loop keeps hipRTC 6.3 from unrolling it.
             "-Xclang",
             "-disable-lifetime-markers",
+            // It would cut each 128-bit access in two, to suit packed arithmetic.
+            "-fno-slp-vectorize",
             "-ffp-contract=off",
             "-fno-gpu-flush-denormals-to-zero",
             "-fhip-fp32-correctly-rounded-divide-sqrt",

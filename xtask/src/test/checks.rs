@@ -122,7 +122,11 @@ impl Checks<'_> {
             &mut self.on_everything("build --bin alpaka-compile-check"),
             "bin",
         )?;
-        run(Command::new(check).arg(self.dump()))
+        let mut check = Command::new(check);
+        // All of them take two cores longer than CI has in total.
+        let in_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
+        check.args(in_ci.then_some("--seconds=75"));
+        run(check.arg(self.dump()).arg("--suites"))
     }
 
     /// Each `tests/large.rs`, whose inputs would take a debug build too long.
