@@ -7,7 +7,7 @@
 
 use alpaka::{Acc, Element, Operator, device, raw};
 
-use super::blocks::{BLOCK, for_each_block};
+use super::blocks::{for_each_block, tile_threads};
 
 /// How often a block polls for an earlier tile's total before it does that tile's work itself.
 pub(crate) const PATIENCE: usize = 512;
@@ -19,7 +19,7 @@ const HAS_TOTAL: u32 = 1;
 /// A tile's state once the running total at its end can be read too.
 const HAS_RUNNING: u32 = 2;
 
-/// Runs `work(tile, states)` for each tile on a block of [`BLOCK`] threads. Tiles start nearly in order.
+/// Runs `work(tile, states)` for each tile on a block of [`tile_threads`]. Tiles start nearly in order.
 ///
 /// `states` has a word per tile, which is zero at the start. Thread 0 must fence after it last writes one.
 #[device(unsafe faces)]
@@ -28,13 +28,13 @@ pub(crate) unsafe fn for_each_tile(acc: &Acc, tiles: usize, work: impl Fn(usize,
     unsafe {
         let counters = raw::zeroed_scratch::<u32>(tiles + 2);
         let (started, finished, states) = (counters, counters.add(1), counters.add(2));
-        for_each_block(acc, tiles, |_| {
+        for_each_block(acc, tiles, tile_threads(), |_| {
             let ticket = take_ticket(started);
             let swapped = SWAPS_TILES & ((ticket ^ 1) < tiles);
             work(if swapped { ticket ^ 1 } else { ticket }, states);
             if take_ticket(finished) + 1 == tiles {
                 raw::fence_device();
-                for word in (raw::thread()..tiles + 2).step_by(BLOCK) {
+                for word in (raw::thread()..tiles + 2).step_by(tile_threads()) {
                     *counters.add(word) = 0;
                 }
             }
@@ -86,12 +86,12 @@ impl<A: Element, O: Operator<A>> Chain<A, O> {
         // part the writes of shared memory from the reads, and every loop's condition is the same for all threads.
         unsafe {
             let (totals, running) = (raw::scratch::<A>(self.tiles), raw::scratch::<A>(self.tiles));
-            let (window, result) = (raw::shared::<A>(BLOCK), raw::shared::<A>(1));
+            let (window, result) = (raw::shared::<A>(tile_threads()), raw::shared::<A>(1));
             let (ready, thread) = (raw::shared::<u32>(1), raw::thread());
             if thread == 0 {
                 *totals.add(tile) = total;
                 self.announce(tile, HAS_TOTAL);
-                *ready = BLOCK as u32;
+                *ready = tile_threads() as u32;
             }
             let mut next = self.known_tiles(tile);
             // Only thread 0 keeps this up to date.
@@ -101,7 +101,7 @@ impl<A: Element, O: Operator<A>> Chain<A, O> {
                 carry = *running.add(next - 1);
             }
             while next < tile {
-                let wanted = (tile - next).min(BLOCK);
+                let wanted = (tile - next).min(tile_threads());
                 if thread < wanted {
                     if self.has_total(next + thread, PATIENCE) {
                         *window.add(thread) = *totals.add(next + thread);
@@ -130,7 +130,7 @@ impl<A: Element, O: Operator<A>> Chain<A, O> {
                 }
                 raw::barrier();
                 if thread == 0 {
-                    *ready = BLOCK as u32;
+                    *ready = tile_threads() as u32;
                 }
                 raw::barrier();
             }
@@ -185,7 +185,7 @@ impl<A: Element, O: Operator<A>> Chain<A, O> {
                 }
                 raw::barrier();
                 known = *nearest as usize;
-                end = end.saturating_sub(BLOCK);
+                end = end.saturating_sub(tile_threads());
             }
             known
         }

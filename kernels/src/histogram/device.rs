@@ -32,7 +32,7 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
         let blocks = len.div_ceil(tile).min(MOST_BLOCKS.max(len / LARGEST_SHARE));
         let copies = (TABLE / bins.max(1)).min(MOST_COPIES);
         let table = raw::shared::<u32>(TABLE);
-        for_each_block(acc, blocks, |block| {
+        for_each_block(acc, blocks, BLOCK, |block| {
             let thread = raw::thread();
             for at in (thread..copies * bins).step_by(BLOCK) {
                 *table.add(at) = 0;

@@ -32,35 +32,97 @@ pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(
     // SAFETY: all threads take the same path, and each writes its own groups once they have been published.
     unsafe {
         for_each_tile(acc, tiles, |tile, states| {
-            let tree = climb(job, tile);
             let chain = Chain {
                 op,
                 initial,
                 tiles,
                 states,
             };
-            let carry = chain.carry(tile, tree.total, |earlier| climb(job, earlier).total);
-            raw::unrolled(ROWS, (), |_, row| {
-                let prefix = descend(op, &tree, row, carry);
-                let outputs = group_outputs(prefix, tree.groups[row], job.exclusive, |a, b| {
-                    join(op, a, b)
+            if raw::prefers_contiguous() {
+                let total_of = |tile: usize| walk::<T, O, false>(job, tile, initial);
+                walk::<T, O, true>(job, tile, chain.carry(tile, total_of(tile), total_of));
+            } else {
+                let tree = climb(job, tile);
+                let carry = chain.carry(tile, tree.total, |earlier| climb(job, earlier).total);
+                raw::unrolled(ROWS, (), |_, row| {
+                    let prefix = descend(op, &tree, row, carry);
+                    store_group(job, group_start(tile, row), prefix, tree.groups[row]);
                 });
-                let counted = if job.exclusive { 0 } else { 1 };
-                raw::guard(|| {
-                    raw::sweep(
-                        group_start(tile, row),
-                        1,
-                        0,
-                        GROUP,
-                        job.len,
-                        |lane, index| {
-                            let value = T::narrow(op.finish(outputs[lane], index + counted));
-                            *raw::element(job.output, index, job.len) = value;
-                        },
-                    );
-                });
+            }
+        });
+    }
+}
+
+/// The group at `start`, padded with the identity.
+#[device(unsafe faces)]
+unsafe fn load_group<T: Element, O: Operator<T::Accumulator>>(
+    job: Job<T, O>,
+    start: usize,
+) -> [T::Accumulator; GROUP] {
+    let mut values = [job.op.identity(); GROUP];
+    // SAFETY: the sweep stops at the input's end.
+    unsafe {
+        raw::sweep(start, 1, 0, GROUP, job.len, |lane, index| {
+            values[lane] = (*raw::element(job.input, index, job.len)).widen();
+        });
+    }
+    values
+}
+
+/// Writes the outputs of the group at `start`.
+#[device(unsafe faces)]
+unsafe fn store_group<T: Element, O: Operator<T::Accumulator>>(
+    job: Job<T, O>,
+    start: usize,
+    prefix: T::Accumulator,
+    scanned: [T::Accumulator; GROUP],
+) {
+    let (op, counted) = (job.op, if job.exclusive { 0 } else { 1 });
+    // SAFETY: the sweep stops at the output's end, and holds no barrier.
+    unsafe {
+        let outputs = group_outputs(prefix, scanned, job.exclusive, |a, b| join(op, a, b));
+        raw::guard(|| {
+            raw::sweep(start, 1, 0, GROUP, job.len, |lane, index| {
+                let value = T::narrow(op.finish(outputs[lane], index + counted));
+                *raw::element(job.output, index, job.len) = value;
             });
         });
+    }
+}
+
+/// Walks a tile's tree on one thread, and returns its total. If `WRITES`, the outputs follow from `carry`.
+#[device(unsafe faces)]
+unsafe fn walk<T: Element, O: Operator<T::Accumulator>, const WRITES: bool>(
+    job: Job<T, O>,
+    tile: usize,
+    carry: T::Accumulator,
+) -> T::Accumulator {
+    let (op, mut prefix) = (job.op, carry);
+    // SAFETY: a group's number has at most `LEVELS` bits, and a level is read only after it was written.
+    unsafe {
+        // For each level, the prefix and the total of a left child whose sibling is not complete.
+        let prefixes = raw::shared::<T::Accumulator>(LEVELS + 1);
+        let totals = raw::shared::<T::Accumulator>(LEVELS + 1);
+        for group in 0..TILE / GROUP {
+            let (start, completed) = (tile * TILE + group * GROUP, group.trailing_ones() as usize);
+            let scanned = scan_group(load_group(job, start), |a, b| join(op, a, b));
+            let mut total = scanned[GROUP - 1];
+            for level in 0..completed {
+                total = join(op, *totals.add(level), total);
+            }
+            *totals.add(completed) = total;
+            if WRITES {
+                store_group(job, start, prefix, scanned);
+                let first = if completed > 0 {
+                    *prefixes.add(completed - 1)
+                } else {
+                    prefix
+                };
+                *prefixes.add(completed) = first;
+                prefix = join(op, first, total);
+            }
+        }
+        *totals.add(LEVELS)
     }
 }
 
@@ -77,25 +139,13 @@ unsafe fn climb<T: Element, O: Operator<T::Accumulator>>(
     tile: usize,
 ) -> Tree<T::Accumulator> {
     let op = job.op;
-    // SAFETY: a barrier follows each level that is in shared memory, and the sweeps stop at the input's end.
+    // SAFETY: a barrier follows each level that is in shared memory.
     unsafe {
         let (thread, lane, width) = (raw::thread(), raw::lane(), raw::warp_size());
         let count = TILE / GROUP / width;
         let warps = raw::shared::<T::Accumulator>(count);
-        let loaded: [[T::Accumulator; GROUP]; ROWS] = std::array::from_fn(|row| {
-            let mut values = [op.identity(); GROUP];
-            raw::sweep(
-                group_start(tile, row),
-                1,
-                0,
-                GROUP,
-                job.len,
-                |lane, index| {
-                    values[lane] = (*raw::element(job.input, index, job.len)).widen();
-                },
-            );
-            values
-        });
+        let loaded: [[T::Accumulator; GROUP]; ROWS] =
+            std::array::from_fn(|row| load_group(job, group_start(tile, row)));
         let groups = loaded.map(|values| scan_group(values, |a, b| join(op, a, b)));
         let lanes: [T::Accumulator; ROWS] = std::array::from_fn(|row| {
             let node = raw::unrolled(LEVELS, groups[row][GROUP - 1], |node, level| {

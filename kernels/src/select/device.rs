@@ -37,22 +37,13 @@ pub(super) unsafe fn select<
     // SAFETY: all threads take the same path through the barriers. Each place is checked, and belongs to one element.
     unsafe {
         for_each_tile(acc, tiles, |tile, states| {
-            let votes = vote(job, tile);
             let chain = Chain {
                 op: Sum,
                 initial: 0usize,
                 tiles,
                 states,
             };
-            let carry = chain.carry(tile, votes.total as usize, |earlier| {
-                vote(job, earlier).total as usize
-            });
-            raw::unrolled(ROWS, (), |_, row| {
-                let (index, rank) = (
-                    position(tile, row),
-                    carry + (votes.before + votes.ranks[row]) as usize,
-                );
-                let kept = votes.kept[row];
+            let put = |index: usize, kept: bool, rank: usize| {
                 let (place, end) = if kept {
                     (rank, job.room)
                 } else {
@@ -61,9 +52,22 @@ pub(super) unsafe fn select<
                 if (kept | (PARTITION & (index < job.len))) & (place < end) {
                     *job.output.add(place) = *job.input.add(index);
                 }
-            });
+            };
+            let kept = if raw::prefers_contiguous() {
+                let total_of = |tile: usize| walk(job, tile, 0, |_, _, _| {});
+                walk(job, tile, chain.carry(tile, total_of(tile), total_of), put)
+            } else {
+                let votes = vote(job, tile);
+                let carry = chain.carry(tile, votes.total as usize, |earlier| {
+                    vote(job, earlier).total as usize
+                });
+                raw::unrolled(ROWS, (), |_, row| {
+                    let rank = carry + (votes.before + votes.ranks[row]) as usize;
+                    put(position(tile, row), votes.kept[row], rank);
+                });
+                carry + votes.total as usize
+            };
             if (tile + 1 == tiles) & (raw::thread() == 0) {
-                let kept = carry + votes.total as usize;
                 if !PARTITION {
                     *count = kept;
                 }
@@ -71,6 +75,25 @@ pub(super) unsafe fn select<
             }
         });
     }
+}
+
+/// Calls `visit(index, kept, rank)` along a tile on one thread, and returns the rank at its end.
+#[device(unsafe faces)]
+unsafe fn walk<T: Element, K: Element, F: Function<K, Output = bool>>(
+    job: Job<T, K, F>,
+    tile: usize,
+    first_rank: usize,
+    visit: impl Fn(usize, bool, usize),
+) -> usize {
+    let mut rank = first_rank;
+    for index in tile * TILE..job.len.min((tile + 1) * TILE) {
+        let mut kept = false;
+        // SAFETY: the index is inside the keys.
+        unsafe { raw::guard(|| kept = job.keep.call(*job.keys.add(index))) };
+        visit(index, kept, rank);
+        rank += kept as usize;
+    }
+    rank
 }
 
 #[device(unsafe faces)]

@@ -69,7 +69,7 @@ fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
         // SAFETY: barriers part the phases of the counters, and each thread has one digit's.
         unsafe {
             let (counters, thread) = (raw::shared::<u32>(passes * RADIX), raw::thread());
-            for_each_block(acc, blocks, |block| {
+            for_each_block(acc, blocks, BLOCK, |block| {
                 raw::unrolled(passes, (), |_, pass| {
                     *counters.add(pass * RADIX + thread) = 0
                 });
@@ -116,87 +116,23 @@ fn move_by_digit<K: Scalar, V: Element>(
         );
         unreachable!("`Cpu` sorts in one launch");
     } else {
-        let len = keys.len();
-        // SAFETY: barriers part the phases of shared memory. The places are a permutation, since they come
-        // from counts of these same keys. Padding has the last digit, so it sorts behind a tile's keys.
+        // SAFETY: the host has sized the views.
         unsafe {
-            let (thread, lane, width) = (raw::thread(), raw::lane(), raw::warp_size());
-            let (warps, has_values) = (BLOCK / width, size_of::<V>() > 0);
-            let (counters, shifts) = (
-                raw::shared::<u32>(warps * RADIX),
-                raw::shared::<usize>(RADIX),
-            );
-            let (staged, origins) = (
-                raw::shared::<K>(TILE),
-                raw::shared::<u16>(if has_values { TILE } else { 1 }),
-            );
-            let own_counters = counters.add(thread / width * RADIX);
-            let earlier = EarlierTiles {
+            let pass = Pass {
                 keys,
+                values: values.as_ptr(),
+                sorted_keys: sorted_keys.as_mut_ptr(),
+                sorted_values: sorted_values.as_mut_ptr(),
                 totals: totals.as_ptr().add(pass * RADIX),
                 table: table.as_mut_ptr(),
                 pass,
             };
-            for_each_tile(acc, len.div_ceil(TILE), |tile, _| {
-                let start = tile * TILE;
-                let filled = (len - start).min(TILE);
-                let origin = |row: usize| (thread - lane) * ROWS + row * width + lane;
-                let held: [K; ROWS] = std::array::from_fn(|row| {
-                    *keys.as_ptr().add(start + origin(row).min(filled - 1))
-                });
-                let digit = |row: usize| {
-                    if origin(row) < filled {
-                        digit_of(held[row], pass)
-                    } else {
-                        RADIX - 1
-                    }
-                };
-                for warp in 0..warps {
-                    *counters.add(warp * RADIX + thread) = 0;
+            for_each_tile(acc, keys.len().div_ceil(TILE), |tile, _| {
+                if raw::prefers_contiguous() {
+                    pass.move_alone(tile);
+                } else {
+                    pass.move_together(tile);
                 }
-                raw::barrier();
-                let ranks: [u32; ROWS] =
-                    std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
-                raw::barrier();
-
-                let mut with_padding = 0u32;
-                for warp in 0..warps {
-                    with_padding += *counters.add(warp * RADIX + thread);
-                }
-                let count = with_padding as usize
-                    - if thread + 1 == RADIX {
-                        TILE - filled
-                    } else {
-                        0
-                    };
-                earlier.publish(tile, count, 1);
-                let first = sum_before(with_padding);
-                let mut next = first;
-                for warp in 0..warps {
-                    next += std::mem::replace(&mut *counters.add(warp * RADIX + thread), next);
-                }
-                raw::barrier();
-                raw::unrolled(ROWS, (), |_, row| {
-                    let at = (*own_counters.add(digit(row)) + ranks[row]) as usize;
-                    *staged.add(at) = held[row];
-                    if has_values {
-                        *origins.add(at) = origin(row) as u16;
-                    }
-                });
-
-                let place = earlier.next_place(tile);
-                earlier.publish(tile, place + count, 2);
-                *shifts.add(thread) = place.wrapping_sub(first as usize);
-                raw::barrier();
-                raw::sweep(thread, ROWS, BLOCK, 1, filled, |_, at| {
-                    let key = *staged.add(at);
-                    let place = at.wrapping_add(*shifts.add(digit_of(key, pass)));
-                    *sorted_keys.as_mut_ptr().add(place) = key;
-                    if has_values {
-                        *sorted_values.as_mut_ptr().add(place) =
-                            *values.as_ptr().add(start + *origins.add(at) as usize);
-                    }
-                });
             });
         }
     }
@@ -248,9 +184,12 @@ unsafe fn sum_before(value: u32) -> u32 {
     }
 }
 
-/// What a thread can learn about its digit in other tiles.
-struct EarlierTiles<'a, K> {
+/// The memory of one pass.
+struct Pass<'a, K, V> {
     keys: View<'a, K>,
+    values: *const V,
+    sorted_keys: *mut K,
+    sorted_values: *mut V,
     /// The number of keys with each digit.
     totals: *const u64,
     table: *mut u64,
@@ -258,18 +197,130 @@ struct EarlierTiles<'a, K> {
 }
 
 #[device(unsafe faces)]
-impl<K: Scalar> EarlierTiles<'_, K> {
-    unsafe fn publish(&self, tile: usize, count: usize, stage: usize) {
-        let word = (count << TAG_BITS) | (2 * self.pass + stage);
-        // SAFETY: the tile exists.
-        unsafe { raw::atomic_store(self.table.add(tile * RADIX + raw::thread()), word as u64) };
+impl<K: Scalar, V: Element> Pass<'_, K, V> {
+    /// Moves a tile with a whole block. All threads call this.
+    unsafe fn move_together(&self, tile: usize) {
+        let (keys, len, pass) = (self.keys, self.keys.len(), self.pass);
+        // SAFETY: barriers part the phases of shared memory. The places are a permutation, since they come
+        // from counts of these same keys. Padding has the last digit, so it sorts behind a tile's keys.
+        unsafe {
+            let (thread, lane, width) = (raw::thread(), raw::lane(), raw::warp_size());
+            let (warps, has_values) = (BLOCK / width, size_of::<V>() > 0);
+            let (counters, shifts) = (
+                raw::shared::<u32>(warps * RADIX),
+                raw::shared::<usize>(RADIX),
+            );
+            let (staged, origins) = (
+                raw::shared::<K>(TILE),
+                raw::shared::<u16>(if has_values { TILE } else { 1 }),
+            );
+            let own_counters = counters.add(thread / width * RADIX);
+            let start = tile * TILE;
+            let filled = (len - start).min(TILE);
+            let origin = |row: usize| (thread - lane) * ROWS + row * width + lane;
+            let held: [K; ROWS] =
+                std::array::from_fn(|row| *keys.as_ptr().add(start + origin(row).min(filled - 1)));
+            let digit = |row: usize| {
+                if origin(row) < filled {
+                    digit_of(held[row], pass)
+                } else {
+                    RADIX - 1
+                }
+            };
+            for warp in 0..warps {
+                *counters.add(warp * RADIX + thread) = 0;
+            }
+            raw::barrier();
+            let ranks: [u32; ROWS] =
+                std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
+            raw::barrier();
+
+            let mut with_padding = 0u32;
+            for warp in 0..warps {
+                with_padding += *counters.add(warp * RADIX + thread);
+            }
+            let count = with_padding as usize
+                - if thread + 1 == RADIX {
+                    TILE - filled
+                } else {
+                    0
+                };
+            self.publish(tile, thread, count, 1);
+            let first = sum_before(with_padding);
+            let mut next = first;
+            for warp in 0..warps {
+                next += std::mem::replace(&mut *counters.add(warp * RADIX + thread), next);
+            }
+            raw::barrier();
+            raw::unrolled(ROWS, (), |_, row| {
+                let at = (*own_counters.add(digit(row)) + ranks[row]) as usize;
+                *staged.add(at) = held[row];
+                if has_values {
+                    *origins.add(at) = origin(row) as u16;
+                }
+            });
+
+            let place = self.next_place(tile, thread);
+            self.publish(tile, thread, place + count, 2);
+            *shifts.add(thread) = place.wrapping_sub(first as usize);
+            raw::barrier();
+            raw::sweep(thread, ROWS, BLOCK, 1, filled, |_, at| {
+                let key = *staged.add(at);
+                let place = at.wrapping_add(*shifts.add(digit_of(key, pass)));
+                *self.sorted_keys.add(place) = key;
+                if has_values {
+                    *self.sorted_values.add(place) =
+                        *self.values.add(start + *origins.add(at) as usize);
+                }
+            });
+        }
     }
 
-    /// Where the first key of `tile` with this thread's digit goes.
-    unsafe fn next_place(&self, tile: usize) -> usize {
+    /// Moves a tile on one thread.
+    unsafe fn move_alone(&self, tile: usize) {
+        let (keys, start) = (self.keys.as_ptr(), tile * TILE);
+        let end = self.keys.len().min(start + TILE);
+        // SAFETY: the places are a permutation, since they come from counts of these same keys.
+        unsafe {
+            // Each digit's count, and then where its next key goes.
+            let places = raw::shared::<usize>(RADIX);
+            for digit in 0..RADIX {
+                *places.add(digit) = 0;
+            }
+            for index in start..end {
+                *places.add(digit_of(*keys.add(index), self.pass)) += 1;
+            }
+            for digit in 0..RADIX {
+                self.publish(tile, digit, *places.add(digit), 1);
+            }
+            for digit in 0..RADIX {
+                let place = self.next_place(tile, digit);
+                self.publish(tile, digit, place + *places.add(digit), 2);
+                *places.add(digit) = place;
+            }
+            for index in start..end {
+                let key = *keys.add(index);
+                let place = places.add(digit_of(key, self.pass));
+                *self.sorted_keys.add(*place) = key;
+                if size_of::<V>() > 0 {
+                    *self.sorted_values.add(*place) = *self.values.add(index);
+                }
+                *place += 1;
+            }
+        }
+    }
+
+    unsafe fn publish(&self, tile: usize, digit: usize, count: usize, stage: usize) {
+        let word = (count << TAG_BITS) | (2 * self.pass + stage);
+        // SAFETY: the tile exists.
+        unsafe { raw::atomic_store(self.table.add(tile * RADIX + digit), word as u64) };
+    }
+
+    /// Where the first key of `tile` with `digit` goes.
+    unsafe fn next_place(&self, tile: usize, digit: usize) -> usize {
         // SAFETY: the tiles before `tile` exist, and are whole.
         unsafe {
-            let (digit, stale, mut place) = (raw::thread(), 2 * self.pass, 0usize);
+            let (stale, mut place) = (2 * self.pass, 0usize);
             for earlier in (0..tile).rev() {
                 let (mut word, mut tag, mut polls) = (0usize, 0usize, 0usize);
                 while (tag <= stale) & (polls < PATIENCE) {
