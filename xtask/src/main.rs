@@ -2,6 +2,7 @@
 
 mod backend;
 mod bench;
+mod bundle;
 mod cargo;
 mod downstream;
 mod example;
@@ -38,6 +39,8 @@ enum Task {
     SelectBackend(backend::Select),
     /// Time alpaka-rs beside its peers
     Bench(bench::Bench),
+    /// Pack the device tests, the demo and the GPU benchmark for a node with no Rust
+    Bundle(bundle::Bundle),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Run(example) => example.run(),
         Task::SelectBackend(select) => select.run(yes),
         Task::Bench(bench) => bench.run(yes),
+        Task::Bundle(bundle) => bundle.run(yes),
     };
     outcome.map_or_else(
         |error| {
