@@ -63,7 +63,14 @@ impl<T: Scalar> Operator<T> for Max {
     }
 
     fn combine(self, left: T, right: T) -> T {
-        mirror(Min.combine(mirror(left), mirror(right)))
+        let one = if left > right { left } else { right };
+        if !T::IS_FLOAT {
+            return one;
+        }
+        // The two differ only for zeros and NaN. `|` keeps a NaN, and `&` drops a lone minus sign.
+        let other = if right > left { right } else { left };
+        let (a, b) = (one.to_bits(), other.to_bits());
+        T::from_bits(((a | b) & (!T::Bits::ZERO >> 1)) | (a & b))
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) union Room<A: Copy, const BYTES: usize> {
 /// [`Order::LANES`] values. Small structs are split into one plane per word, so that a loop over the
 /// lanes vectorises with no shuffles.
 #[derive(Clone, Copy)]
-pub(super) struct Lanes<A: Element>(MaybeUninit<Room<A, ROW_BYTES>>);
+pub(crate) struct Lanes<A: Element>(MaybeUninit<Room<A, ROW_BYTES>>);
 
 impl<A: Element> Lanes<A> {
     const WORD: usize = if size_of::<A>() / align_of::<A>() > MOST_PLANES {
@@ -31,7 +31,7 @@ impl<A: Element> Lanes<A> {
     const PLANES: usize = size_of::<A>() / Self::WORD;
 
     #[inline(always)]
-    pub(super) fn filled(value: A) -> Self {
+    pub(crate) fn filled(value: A) -> Self {
         let mut lanes = Self(MaybeUninit::uninit());
         for lane in 0..A::LANES {
             lanes.set(lane, value);
@@ -46,7 +46,7 @@ impl<A: Element> Lanes<A> {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, lane: usize) -> A {
+    pub(crate) fn get(&self, lane: usize) -> A {
         let mut value = MaybeUninit::<A>::uninit();
         // SAFETY: the lane's words lie inside the room, and `set` wrote them all from one value.
         unsafe {
@@ -64,7 +64,7 @@ impl<A: Element> Lanes<A> {
     }
 
     #[inline(always)]
-    pub(super) fn set(&mut self, lane: usize, value: A) {
+    pub(crate) fn set(&mut self, lane: usize, value: A) {
         let room = self.0.as_mut_ptr().cast::<u8>();
         // SAFETY: the lane's words lie inside the room.
         unsafe {

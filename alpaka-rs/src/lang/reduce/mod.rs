@@ -15,6 +15,7 @@ mod warp;
 pub use grid::fold_block;
 pub(crate) use host::fold_serial;
 pub use order::Order;
+pub(crate) use lanes::Lanes;
 pub use short::{fold_short, is_short};
 pub use warp::fold_warp;
 

@@ -1,10 +1,12 @@
-//! The fixed order, for so few values that one thread keeps them all in registers.
+//! The fixed order, for short rows, whose values are each asked for exactly once.
 
-use crate::lang::reduce::Order;
+use crate::lang::reduce::{Lanes, Order};
 use crate::{Element, Operator, device, raw};
 
 /// The longest row that one thread of a GPU works on alone.
 pub(super) const FEW: usize = 16;
+/// The longest row that [`fold_staged`] takes.
+pub(super) const STAGED: usize = 128;
 
 /// Combines `value(0)` to `value(len - 1)`, where `len` is at most `N`, a power of two up to [`FEW`].
 #[device]
@@ -49,4 +51,24 @@ pub(super) fn fold_few<const N: usize, A: Element, O: Operator<A>, F: Fn(usize) 
         }
     });
     partial[0]
+}
+
+/// Combines `value(0)` to `value(len - 1)` on the host, where `len` [`is_short`](raw::is_short): one loop
+/// that vectorises finds the values, and a tree with no loop joins them.
+#[inline(always)]
+pub(super) fn fold_staged<A: Element, O: Operator<A>>(
+    op: O,
+    len: usize,
+    value: impl Fn(usize) -> A,
+) -> A {
+    let mut lanes = Lanes::filled(op.identity());
+    for lane in 0..len.min(A::LANES) {
+        lanes.set(lane, value(lane));
+    }
+    raw::fold_short::<A, O, STAGED>(
+        op,
+        len,
+        #[inline(always)]
+        |lane| lanes.get(lane),
+    )
 }

@@ -1,7 +1,7 @@
 //! The team that works on one row, and its element loops.
 
 use super::Unshared;
-use super::few::{FEW, fold_few};
+use super::few::{FEW, STAGED, fold_few, fold_staged};
 use crate::lang::reduce::{fold_block, fold_serial, fold_warp};
 use crate::{Domain, Element, Operator, device, raw};
 
@@ -89,6 +89,8 @@ impl Row {
         let total = if on_host!() {
             if len <= FEW / 2 {
                 fold_few::<{ FEW / 2 }, _, _, _>(op, len, value)
+            } else if raw::is_short::<T::Accumulator, R, STAGED>(len) {
+                fold_staged(op, len, value)
             } else {
                 fold_serial(op, len, value)
             }
