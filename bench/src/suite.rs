@@ -100,6 +100,17 @@ impl Suite {
         );
     }
 
+    /// As [`mean_target`](Self::mean_target) over several groups, each of which weighs the same. It is
+    /// not measured unless all have run.
+    pub fn joint_target(&mut self, groups: &[&str], against: Against, ratio: f64) {
+        let mean_of = |group: &&str| self.mean_speed(group, |record| against.seconds(record));
+        let product: Option<f64> = groups.iter().map(mean_of).product();
+        let mean = product.map(|product| product.powf(1.0 / groups.len() as f64));
+        let target = format!("geometric mean {ratio:.2}x {}", against.name());
+        let outcome = mean.map(|mean| (mean >= ratio, format!("{mean:.2}x")));
+        self.verdict(&groups.join(", "), &target, outcome);
+    }
+
     /// Demands that `group`'s cells so far reach, in the geometric mean, twice the fastest peer or 90% of the
     /// machine's limit.
     pub fn algorithm_target(&mut self, group: &str) {

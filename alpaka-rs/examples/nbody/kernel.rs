@@ -24,8 +24,9 @@ pub fn gravity(acc: &Acc, bodies: View<Body>, sources: View<Body>, pulls: ViewMu
             let count = TILE.min(sources.len() - first);
             let next = sources.slice(first, count);
             tile.for_each((next, &mut batch), |_, (source, copy)| *copy = *source);
-            for source in 0..count {
-                let [sx, sy, sz, mass]: Body = batch[source];
+            let filled = batch.view().slice(0, count);
+            for source in 0..filled.len() {
+                let [sx, sy, sz, mass]: Body = filled[source];
                 let state = (&x, &y, &z, &mut ax, &mut ay, &mut az);
                 tile.for_each(state, |_, (x, y, z, ax, ay, az)| {
                     let [dx, dy, dz]: [f32; 3] = [sx - *x, sy - *y, sz - *z];

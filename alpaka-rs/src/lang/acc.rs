@@ -108,7 +108,8 @@ pub(crate) fn position_count<const D: usize>(shape: [usize; D]) -> usize {
         (count.wrapping_mul(extent), fits)
     });
     assert!(fits, "the extents of a loop overflow when multiplied");
-    count
+    // The host sizes a device's launch from this with no regard to the check, which one block can report.
+    if fits { count } else { 0 }
 }
 
 /// Cuts a range of positions, in row-major order, into rows: `visit(the row's start, its columns)`.

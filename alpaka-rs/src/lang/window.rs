@@ -95,9 +95,9 @@ impl<T: Element, const D: usize, const HALO: usize> Window<'_, T, D, HALO> {
             HALO
         );
         let at: [usize; D] = std::array::from_fn(|axis| offsets[axis] as usize);
-        let distance = row_offset(at, self.strides).wrapping_add(at[D - 1]);
+        let distance = row_offset(at, self.strides).wrapping_add(at[D - 1]) as isize;
         // SAFETY: the centre is at least `HALO` from both ends of every axis.
-        unsafe { &*self.centre.offset(distance as isize) }
+        unsafe { &*self.centre.offset(distance) }
     }
 }
 

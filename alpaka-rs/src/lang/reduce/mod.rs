@@ -14,8 +14,8 @@ mod warp;
 
 pub use grid::fold_block;
 pub(crate) use host::fold_serial;
-pub use order::Order;
 pub(crate) use lanes::Lanes;
+pub use order::Order;
 pub use short::{fold_short, is_short};
 pub use warp::fold_warp;
 

@@ -92,6 +92,16 @@ where
             self.stage(&domain, op.identity(), value, |staged| {
                 if on_host!() {
                     fold_serial(op, len, |position| *staged.add(position))
+                } else if raw::prefers_contiguous() {
+                    // Shuffles cost a CPU more, to compile and to run, than one thread's loop.
+                    let total = raw::shared::<T::Accumulator>(1);
+                    if raw::thread() == 0 {
+                        let read = |position: usize| *staged.add(position);
+                        *total = op.identity();
+                        raw::guard(|| *total = raw::fold_alone(op, 0, len, &read));
+                    }
+                    raw::barrier();
+                    *total
                 } else {
                     let bytes = size_of::<T::Accumulator>();
                     fold_block(op, len, bytes, |position| *staged.add(position))

@@ -51,9 +51,8 @@ impl Acc {
         );
         let whole = parts.whole();
         parts.check(whole);
-        position_count(whole);
         let grid = tile_counts::<S, D>(whole);
-        let count = position_count(grid);
+        let count = position_count(whole).min(position_count(grid));
         let visit = move |index: [usize; D], shape: [usize; D]| {
             let tile = Tile {
                 index,

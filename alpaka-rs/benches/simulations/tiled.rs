@@ -1,23 +1,15 @@
 //! The kernels of the examples heat2d, nbody and softmax, beside C with OpenMP and the rayon idiom.
 
-#[path = "../../examples/heat2d/kernel.rs"]
-mod heat2d;
-mod idiom;
-#[path = "../../examples/nbody/kernel.rs"]
-mod nbody;
-#[path = "../../examples/softmax/kernel.rs"]
-mod softmax;
-
 use alpaka::prelude::*;
 use alpaka_bench::{Against, Native, Result, Suite, Target};
-use nbody::{Body, SOFTENING};
 
-const C: &str = "C OpenMP";
-const RAYON: &str = "rayon idiom";
+use crate::nbody::{self, Body, SOFTENING};
+use crate::{C, RAYON, heat2d, idiom, softmax};
+
 const AS_FAST_AS_C: Target = Target::AtLeast(Against::Peer(C), 1.0);
 
 fn peers() -> Native {
-    Native::new("tiles.c", include_str!("peers.c"))
+    Native::new("tiled.c", include_str!("tiled.c"))
         .openmp()
         .fast_math()
 }
@@ -145,16 +137,16 @@ fn probabilities(suite: &mut Suite, queue: &Queue) -> Result<()> {
     Ok(())
 }
 
-fn main() -> Result<()> {
-    let (mut suite, queue) = (Suite::new("tiles")?, Queue::cpu()?);
+pub fn kernels(suite: &mut Suite) -> Result<()> {
+    let queue = Queue::cpu()?;
     if suite.wants("heat2d") {
-        heat(&mut suite, &queue)?;
+        heat(suite, &queue)?;
     }
     if suite.wants("nbody") {
-        gravity(&mut suite, &queue)?;
+        gravity(suite, &queue)?;
     }
     if suite.wants("softmax") {
-        probabilities(&mut suite, &queue)?;
+        probabilities(suite, &queue)?;
     }
-    suite.finish()
+    Ok(())
 }
