@@ -173,6 +173,13 @@ impl Source<'_> {
                 }
             }
 
+            impl #generics #view #arguments #bounds {
+                #[inline(always)]
+                fn __meet_outputs(&mut self, outputs: &mut ::alpaka::__private::Outputs) {
+                    #(<#views as #zip>::MEET_OUTPUTS(&mut self.#names, outputs);)*
+                }
+            }
+
             #[::alpaka::device]
             unsafe impl #generics #zip for #view #arguments #bounds {
                 type Item = #item #arguments;
@@ -180,9 +187,7 @@ impl Source<'_> {
                 const OUTPUT_BYTES: usize = <#lead as #zip>::OUTPUT_BYTES;
                 const OUTPUT_AT: unsafe fn(&Self, [usize; 1]) -> *mut u8 =
                     |all, at| unsafe { <#lead as #zip>::OUTPUT_AT(&all.#first, at) };
-                const MEET_OUTPUTS: fn(&mut Self, &mut ::alpaka::__private::Outputs) = |all, outputs| {
-                    #(<#views as #zip>::MEET_OUTPUTS(&mut all.#names, outputs);)*
-                };
+                const MEET_OUTPUTS: fn(&mut Self, &mut ::alpaka::__private::Outputs) = Self::__meet_outputs;
 
                 #[track_caller]
                 fn check(&self, shape: [usize; 1]) {

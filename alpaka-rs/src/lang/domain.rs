@@ -225,9 +225,14 @@ macro_rules! tuples {
                 }),
                 None => None,
             };
-            const MEET_OUTPUTS: fn(&mut Self, &mut Outputs) = |zip, outputs| {
-                A::MEET_OUTPUTS(&mut zip.0, outputs);
-                $($member::MEET_OUTPUTS(&mut zip.$at, outputs);)*
+            const MEET_OUTPUTS: fn(&mut Self, &mut Outputs) = {
+                // A closure would be called through a shim that is not always inlined.
+                #[inline(always)]
+                fn meet<const D: usize, A: Zip<D>, $($member: Zip<D>),*>(zip: &mut (A, $($member),*), outputs: &mut Outputs) {
+                    A::MEET_OUTPUTS(&mut zip.0, outputs);
+                    $($member::MEET_OUTPUTS(&mut zip.$at, outputs);)*
+                }
+                meet::<D, A, $($member),*>
             };
 
             #[track_caller]
