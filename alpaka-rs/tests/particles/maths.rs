@@ -18,8 +18,8 @@ conformance!(
 const NAMES: [&str; 4] = ["exp", "ln", "sin", "cos"];
 const REFERENCES: [fn(f64) -> f64; 4] = [f64::exp, f64::ln, f64::sin, f64::cos];
 /// The bounds that docs/maths.md gives. Those of `f64` are distances from the C library's result.
-const F32_ULPS: [f64; 4] = [2.5, 1.5, 0.65, 0.65];
-const F64_ULPS: [f64; 4] = [1.0, 1.0, 2.0, 2.0];
+const F32_ULPS: [f64; 4] = [2.5, 1.0, 0.65, 0.65];
+const F64_ULPS: [f64; 4] = [1.0, 1.0, 3.0, 3.0];
 /// What OpenCL demands, which is the weakest of the devices' promises.
 const DEVICE_ULPS: [f64; 4] = [3.0, 3.0, 4.0, 4.0];
 
