@@ -22,6 +22,8 @@ const MEMORY: [MemoryKind; 4] = [
 /// Inputs repeat after this many elements.
 const PERIOD: usize = 11;
 
+type Allreduce<'a, T> = &'a dyn Fn(&Buffer<T>, &mut Buffer<T>) -> Result<()>;
+
 struct Matrix<'a> {
     world: &'a Communicator,
     queue: Queue,
@@ -74,7 +76,7 @@ impl Matrix<'_> {
         name: &dyn Fn() -> String,
         value: fn(usize, usize) -> T,
         join: fn(T, T) -> T,
-        allreduce: &dyn Fn(&Buffer<T>, &mut Buffer<T>) -> Result<()>,
+        allreduce: Allreduce<T>,
     ) -> Result<()> {
         let (me, ranks) = (self.world.rank(), self.world.size());
         let mine: [T; PERIOD] = std::array::from_fn(|index| value(me, index));

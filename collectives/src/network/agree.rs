@@ -152,9 +152,7 @@ impl Network<'_> {
         let topology = &self.link.topology;
         let team = Team::new(&topology.leaders, topology.node_of(self.link.rank));
         match team.role() {
-            Role::LeavesTo(rank) => {
-                return Ok(self.trade(rank, Some(&mine), Some(spare))?);
-            }
+            Role::LeavesTo(rank) => return self.trade(rank, Some(&mine), Some(spare)),
             Role::ActsFor(rank) => {
                 let theirs = self.trade(rank, None, Some(spare))?;
                 (mine, spare) = merge([mine, theirs], rider, None);

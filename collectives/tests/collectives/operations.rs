@@ -67,6 +67,14 @@ fn messages_longer_than_any_stage() {
 }
 
 #[test]
+fn payloads_that_ride_with_the_header_in_several_pieces() {
+    // With the header, the first fills one piece exactly.
+    on(&[0, 1], |world| {
+        check_on_host(&world, 0..1, &[16_120, 40_000])
+    });
+}
+
+#[test]
 fn nothing_happens_at_length_zero() {
     on_three(|world| check_on_host(&world, 0..Case::PARTS, &[0]));
 }
