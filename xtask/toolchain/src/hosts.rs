@@ -61,7 +61,20 @@ impl Hosts {
             ip(format!("-n {namespace} link set {LINK} up"))?;
             ip(format!("-n {namespace} link set lo up"))?;
         }
+        (0..2).try_for_each(|host| hosts.await_link(host))?;
         Ok(hosts)
+    }
+
+    /// The kernel marks a link as running up to a second late, and until then UCX does not see it.
+    fn await_link(&self, host: usize) -> Result<()> {
+        let state = format!("cat /sys/class/net/{LINK}/operstate");
+        for _ in 0..200 {
+            if output(&mut self.inside(host, &state))?.trim() == "up" {
+                return Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        anyhow::bail!("the link between the namespaces did not come up")
     }
 
     fn namespace(&self, host: usize) -> String {
