@@ -120,10 +120,9 @@ pub fn sum(jobs: &mut Jobs, group: &str) -> Result<()> {
                 "CUB",
                 batch(queue, |total: &mut DeviceScalar<f32>| {
                     // SAFETY: `x` has `n` elements, and all work on both is on this stream.
-                    assert_eq!(
-                        unsafe { cub(stream, total.span_mut().as_mut_ptr(), x.span().as_ptr(), n) },
-                        0
-                    );
+                    let status =
+                        unsafe { cub(stream, total.span_mut().as_mut_ptr(), x.span().as_ptr(), n) };
+                    assert_eq!(status, 0);
                 }),
             )
             .target(at_least(ratio))

@@ -35,18 +35,16 @@ pub fn heat2d(jobs: &mut Jobs, group: &str) -> Result<()> {
                 "CUDA",
                 batch(queue, |next: &mut Buffer<f32, 2>| {
                     // SAFETY: both grids have this side, and all work on them is on this stream.
-                    assert_eq!(
-                        unsafe {
-                            theirs(
-                                stream,
-                                next.span_mut().as_mut_ptr(),
-                                u.span().as_ptr(),
-                                RATE,
-                                side,
-                            )
-                        },
-                        0
-                    );
+                    let status = unsafe {
+                        theirs(
+                            stream,
+                            next.span_mut().as_mut_ptr(),
+                            u.span().as_ptr(),
+                            RATE,
+                            side,
+                        )
+                    };
+                    assert_eq!(status, 0);
                 }),
             )
             .target(at_least(0.9))
@@ -80,10 +78,8 @@ pub fn nbody(jobs: &mut Jobs, group: &str) -> Result<()> {
                 batch(queue, |pulls: &mut Buffer<[f32; 3]>| {
                     let (pulls, bodies) = (pulls.span_mut().as_mut_ptr(), bodies.span().as_ptr());
                     // SAFETY: both buffers have `n` elements, and all work on them is on this stream.
-                    assert_eq!(
-                        unsafe { theirs(stream, pulls, bodies, nbody::SOFTENING, n) },
-                        0
-                    );
+                    let status = unsafe { theirs(stream, pulls, bodies, nbody::SOFTENING, n) };
+                    assert_eq!(status, 0);
                 }),
             )
             .target(at_least(0.9))
@@ -121,18 +117,16 @@ pub fn softmax(jobs: &mut Jobs, group: &str) -> Result<()> {
                 "CUDA",
                 batch(queue, |y: &mut Buffer<f32, 2>| {
                     // SAFETY: both have this shape, and all work on them is on this stream.
-                    assert_eq!(
-                        unsafe {
-                            theirs(
-                                stream,
-                                y.span_mut().as_mut_ptr(),
-                                x.span().as_ptr(),
-                                rows,
-                                COLUMNS,
-                            )
-                        },
-                        0
-                    );
+                    let status = unsafe {
+                        theirs(
+                            stream,
+                            y.span_mut().as_mut_ptr(),
+                            x.span().as_ptr(),
+                            rows,
+                            COLUMNS,
+                        )
+                    };
+                    assert_eq!(status, 0);
                 }),
             )
             .target(at_least(0.9))
