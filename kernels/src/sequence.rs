@@ -1,15 +1,10 @@
 //! Counting, and reordering by indices.
 
 use alpaka::{
-    Acc, Element, Int, Number, Queue, Result, Scalar, Span, SpanMut, View, ViewMut, cpu, device,
-    kernel,
+    Acc, Element, Int, Number, Queue, Result, Scalar, Span, SpanMut, View, ViewMut, device, kernel,
 };
 
 use crate::output::fitted;
-use crate::vectors::Shared;
-
-/// The indices that `Cpu` checks at once.
-const BATCH: usize = 64;
 
 /// Queues `output[i] = start + i`. Integers wrap, and `f16` and `bf16` are rounded once, from `f32`.
 pub fn iota<'a, T: Scalar<Accumulator: Scalar>>(
@@ -59,62 +54,11 @@ pub fn gather<'a, T: Element, I: Int>(
     queue.launch(gather_by::<T, I>(input.into(), indices, output))
 }
 
-/// `output` is as long as `indices`.
-#[kernel(unsafe)]
+#[kernel]
 fn gather_by<T: Element, I: Int>(acc: &Acc, input: View<T>, indices: View<I>, output: ViewMut<T>) {
-    if on_host!() {
-        use std::slice::{from_raw_parts, from_raw_parts_mut};
-        let (_, target) = (acc, Shared(output.as_mut_ptr()));
-        cpu::for_each_range(indices.len(), BATCH, move |range| {
-            // SAFETY: the range lies inside both, and is this thread's.
-            let (indices, output) = unsafe {
-                (
-                    from_raw_parts(indices.as_ptr().add(range.start), range.len()),
-                    from_raw_parts_mut(target.at(range.start), range.len()),
-                )
-            };
-            gather_range(input, indices, output);
-        });
-    } else {
-        acc.for_each((output, indices), |_, (value, index)| {
-            *value = picked(input, *index);
-        });
-    }
-}
-
-/// Checks a batch of indices in vectors, and then follows them unchecked.
-#[inline(always)]
-fn gather_range<T: Element, I: Int>(input: View<T>, indices: &[I], output: &mut [T]) {
-    // As bits, a negative index is above this too.
-    let end = I::Bits::of(input.len().min(I::HIGHEST.to()));
-    let mut done = 0;
-    for (indices, output) in indices
-        .as_chunks::<BATCH>()
-        .0
-        .iter()
-        .zip(output.as_chunks_mut::<BATCH>().0)
-    {
-        let mut greatest = I::Bits::ZERO;
-        for index in indices {
-            greatest = greatest.max(index.to_bits());
-        }
-        if greatest >= end {
-            break;
-        }
-        for (indices, output) in indices
-            .as_chunks::<4>()
-            .0
-            .iter()
-            .zip(output.as_chunks_mut::<4>().0)
-        {
-            // SAFETY: the check above. Four values make one store.
-            *output = indices.map(|index| unsafe { *input.get_unchecked(index.to::<usize>()) });
-        }
-        done += BATCH;
-    }
-    for (value, index) in output[done..].iter_mut().zip(&indices[done..]) {
+    acc.for_each((output, indices), |_, (value, index)| {
         *value = picked(input, *index);
-    }
+    });
 }
 
 #[device]
