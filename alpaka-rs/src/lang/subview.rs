@@ -32,6 +32,8 @@ macro_rules! views {
             pub fn split_at<const AXIS: usize>(self, at: usize) -> (Self, Self) {
                 let (shape, len) = (self.shape, self.shape[AXIS]);
                 assert!(at <= len, "a view is split at {at}, along an axis of {len} elements");
+                // The host sizes a device's launch with no regard to the check.
+                let at = at.min(len);
                 // SAFETY: the parts are inside and disjoint, and the whole is given up.
                 unsafe {
                     let before = self.part([0; D], with(shape, AXIS, at));
