@@ -34,6 +34,8 @@ pub enum Word {
     FaultPayload,
     /// What it writes as the kernel.
     KernelId,
+    /// A zero that the device's compiler cannot see.
+    Zero,
 }
 
 /// Memory whose size depends on a launch's arguments.

@@ -190,6 +190,7 @@ pub(super) unsafe fn launch(
                     };
                     (base + starts[arena]) as u64
                 }
+                Word::Zero => 0,
                 Word::FaultClaim => claim,
                 Word::FaultPayload => payload,
                 Word::KernelId => *compiled.id.get_or_init(|| register(name, lowered)),

@@ -73,13 +73,12 @@ impl<'a, A: Arguments<'a>, N: FnOnce(&Acc, A::Params), F: Face> sealed::Run
         let mut accesses = Accesses::new();
         let params = self.arguments.into_params(&mut accesses);
         // Where nothing can use it, the face is not even compiled.
-        #[cfg(any(
+        if cfg!(any(
             debug_assertions,
             feature = "cuda",
             feature = "hip",
             feature = "oneapi"
-        ))]
-        {
+        )) {
             let source: lowered::Source = || (F::function(), A::Params::param_layout());
             if !queue.is_cpu() {
                 let params = (&raw const params).cast();

@@ -151,7 +151,34 @@ fn sub_views_of_three_dimensions(queue: &Queue) -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+fn running_sums(acc: &Acc, totals: ViewMut<[f64; 2]>, x: View<f64>) {
+    let work = |totals: &mut [f64; 2]| {
+        let mut total = 0.0;
+        for i in 0..x.len() {
+            total += x[i];
+        }
+        totals[0] = total;
+        for i in 0..x.len() {
+            totals[1] += x[i];
+        }
+    };
+    // SAFETY: there is one block of one thread, and the output has an element.
+    unsafe { alpaka::raw::for_each_block(acc, 1, 1, |_| work(&mut *totals.as_mut_ptr())) }
+}
+
+fn a_float_sum_keeps_the_order_that_was_written(queue: &Queue) -> Result<()> {
+    for len in [8, 9, 64, 1000] {
+        let x: Vec<f64> = (1..=len).map(|i| f64::from(i).sqrt().sin() * 1e3).collect();
+        let mut totals = queue.zeros(1)?;
+        queue.launch(running_sums(&mut totals, &queue.upload(&x)?))?;
+        assert_eq!(queue.download(&totals)?, [[x.iter().sum::<f64>(); 2]]);
+    }
+    Ok(())
+}
+
 conformance!(
+    a_float_sum_keeps_the_order_that_was_written,
     triad_covers_exactly_its_output,
     zipped_outputs_keep_what_is_not_written,
     loops_in_one_kernel_have_their_own_lengths,

@@ -4,6 +4,7 @@ use super::value::Value;
 use super::{Flow, Lowering};
 use crate::Primitive::{self, Bf16, F16, F32};
 use crate::fold::truncate;
+use crate::plan::Word;
 use crate::program::{Kind, Operand};
 use crate::syntax::BinaryOp::{self, *};
 
@@ -40,6 +41,29 @@ impl Lowering {
             result if result.ty() == F32 => self.cast(result, ty),
             truth => truth,
         }
+    }
+
+    /// A value that is about to be stored, in a form that no compiler takes for a running sum.
+    ///
+    /// The vectoriser of Intel's CPU runtime reorders a float sum in a loop, whatever the options say. So
+    /// there the bits pass through an exclusive or with a zero that is known only at launch.
+    pub(super) fn keep_in_order(&mut self, value: Operand) -> Operand {
+        let ty = value.ty();
+        let computed = value
+            .var()
+            .is_some_and(|var| self.program.vars[var].op.is_some());
+        if !self.target.contiguous || !matches!(ty, F32 | Primitive::F64) || !computed {
+            return value;
+        }
+        let known = self.inputs.iter().find(|(_, word, _)| *word == Word::Zero);
+        let known = known.map(|(var, ..)| Operand::Var(Primitive::U64, *var));
+        let zero = known.unwrap_or_else(|| self.input(Primitive::U64, Word::Zero, false));
+        let (zero, bits) = (
+            self.cast(zero, ty.unsigned()),
+            self.op(Kind::Bits, ty.unsigned(), &[value]),
+        );
+        let same = self.apply(BitXor, bits, zero);
+        self.op(Kind::Bits, ty, &[same])
     }
 
     pub(super) fn negate(&mut self, value: Operand) -> Operand {

@@ -48,6 +48,7 @@ impl Lowering {
                 }
                 (_, value) => {
                     let value = self.scalar(value)?;
+                    let value = self.keep_in_order(value);
                     self.effect(Kind::Store(offset), &[address, value]);
                     Ok(())
                 }

@@ -87,6 +87,7 @@ impl Lowering {
     }
 
     pub(super) fn write_cell(&mut self, cell: CellId, at: Option<Operand>, value: Operand) {
+        let value = self.keep_in_order(value);
         self.effect(Kind::Write(cell), &[&[value], at.as_slice()].concat());
     }
 
