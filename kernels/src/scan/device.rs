@@ -106,7 +106,6 @@ unsafe fn walk<T: Element, O: Operator<T::Accumulator>, const WRITES: bool>(
         for group in 0..TILE / GROUP {
             let (start, completed) = (tile * TILE + group * GROUP, group.trailing_ones() as usize);
             let scanned = scan_group(load_group(job, start), |a, b| join(op, a, b));
-            // Not a loop, whose sum the vectoriser of SYCL's CPU device would reorder.
             let total = raw::unrolled(LEVELS, scanned[GROUP - 1], |total, level| {
                 if level < completed {
                     join(op, *totals.add(level), total)
