@@ -128,5 +128,14 @@ int main(int argc, char **argv) {
                 if (me == 0) printf("%s f32 %s %s %e\n", name, mode, size, seconds);
             }
     }
+#ifdef MPICH
+    /* MPICH's MPI_Finalize can hang over UCX's TCP, which it uses between the two namespaces. */
+    if (getenv("ALPAKA_HOSTS")) {
+        fflush(stdout);
+        MPI_Barrier(MPI_COMM_WORLD);
+        nanosleep(&(struct timespec){.tv_sec = me == 0 ? 0 : 60, .tv_nsec = 300000000}, NULL);
+        MPI_Abort(MPI_COMM_WORLD, 0);
+    }
+#endif
     return MPI_Finalize();
 }

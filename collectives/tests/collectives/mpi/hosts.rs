@@ -7,8 +7,10 @@ use alpaka_testkit::skip;
 use alpaka_toolchain::Hosts;
 
 use super::check_everything;
-use super::launch::{finished, in_a_rank, job, launcher, mpi, this_binary};
+use super::launch::{finished, in_a_rank, is_mpich, job, launcher, mpi, text, this_binary};
 use crate::reference::check_on_host;
+
+const PASSED: &str = "every rank has passed";
 
 #[test]
 fn every_operation_across_two_network_namespaces() {
@@ -26,8 +28,21 @@ fn every_operation_across_two_network_namespaces() {
         let world = Communicator::world().unwrap();
         assert_eq!(world.nodes(), [vec![0, 1], vec![2]]);
         check_everything(&world).unwrap();
+        world.barrier().unwrap();
+        if world.rank() == 0 {
+            println!("{PASSED}");
+        }
+        // MPICH's MPI_Finalize can hang over UCX's TCP: one rank flushes to others that have stopped.
+        if is_mpich() {
+            let seconds = if world.rank() == 0 { 1 } else { 60 };
+            std::thread::sleep(std::time::Duration::from_secs(seconds));
+            world.abort(0);
+        }
     });
-    finished(output, 3);
+    match output {
+        Some(output) if is_mpich() => assert!(text(&output).contains(PASSED), "{}", text(&output)),
+        output => drop(finished(output, 3)),
+    }
     assert!(
         hosts.is_none_or(|hosts| hosts.bytes_sent().unwrap() > 2 << 20),
         "the traffic went round the link"
