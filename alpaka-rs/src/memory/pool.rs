@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use super::host::HUGE_PAGE;
 use super::tracker::Tracker;
-use crate::driver::{Driver, MemoryKind};
+use crate::driver::{DeviceInfo, Driver, MemoryKind};
 use crate::sync::lock;
 use crate::{ErrorKind, Result};
 
@@ -90,7 +90,7 @@ impl Pool {
         }
         drop(idle);
         let allocate = |layout: Layout| {
-            if driver.info().is_cpu || kind == MemoryKind::Pinned {
+            if needs_the_host(driver.info(), kind, wanted.size()) {
                 super::host::require_available(wanted.size())?;
             }
             DriverMemory::new(driver, kind, layout)
@@ -132,6 +132,17 @@ impl Pool {
     pub fn trim(&self) {
         let idle = std::mem::take(&mut *lock(&self.0));
         drop(idle);
+    }
+}
+
+/// Whether the host's memory must be able to hold an allocation.
+///
+/// A GPU's driver grants unified memory of any size, and may hang once that is touched.
+fn needs_the_host(device: &DeviceInfo, kind: MemoryKind, bytes: usize) -> bool {
+    match kind {
+        MemoryKind::Device => device.is_cpu,
+        MemoryKind::Pinned => true,
+        MemoryKind::Unified => device.is_cpu || bytes as u64 > device.memory_bytes,
     }
 }
 
