@@ -41,6 +41,11 @@ fn code_in_the_manual_is_quoted_from_compiled_files() {
         .collect();
     let mut stale = Vec::new();
     for (page, text) in files(&root().join("docs"), "md") {
+        let name = page.file_name().unwrap().display();
+        if sources.contains(&format!("docs/{name}\")]")) {
+            // The whole page is a doctest.
+            continue;
+        }
         let blocks = text.split("```rust").skip(1);
         let parts = blocks.flat_map(|rest| rest.split("```").next().unwrap().split("\n\n"));
         let missing = parts.filter(|part| !sources.contains(&squeezed(part)));
