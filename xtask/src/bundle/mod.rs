@@ -91,7 +91,8 @@ fn add_programs(workspace: &Workspace, payload: &Path) -> Result<()> {
         fs::create_dir_all(to.parent().context("a file has a folder")?)?;
         output(Command::new("strip").arg(file).arg("-o").arg(to)).map(drop)
     };
-    for (_, file) in programs(&mut build("test --no-run --tests"), "test")? {
+    let tests = |kind| programs(&mut build("test --no-run --tests"), kind);
+    for (_, file) in [tests("test")?, tests("lib")?].concat() {
         let has_device_tests =
             !output(Command::new(&file).args(["--list", "--format=terse", "::cuda"]))?.is_empty();
         if has_device_tests {
