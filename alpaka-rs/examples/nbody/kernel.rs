@@ -31,7 +31,7 @@ pub fn gravity(acc: &Acc, bodies: View<Body>, sources: View<Body>, pulls: ViewMu
                 tile.for_each(state, |_, (x, y, z, ax, ay, az)| {
                     let [dx, dy, dz]: [f32; 3] = [sx - *x, sy - *y, sz - *z];
                     let squared = dx.mul_add(dx, dy.mul_add(dy, dz.mul_add(dz, SOFTENING)));
-                    let inverse = squared.rsqrt();
+                    let inverse = squared.fast_rsqrt();
                     let strength = (mass * inverse) * (inverse * inverse);
                     *ax = strength.mul_add(dx, *ax);
                     *ay = strength.mul_add(dy, *ay);

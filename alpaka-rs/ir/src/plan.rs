@@ -6,6 +6,11 @@ use crate::dialect::KernelSource;
 use crate::program::{Kind, Operand, Program, Var};
 use crate::{Primitive, fold};
 
+/// The most threads in a launch, which SYCL's devices count in 32 bits.
+pub const MOST_THREADS: u32 = i32::MAX as u32;
+/// The blocks that a launch can have, however large they are.
+pub(crate) const SURE_BLOCKS: usize = MOST_THREADS as usize / 1024;
+
 /// A lowered kernel.
 #[derive(Debug)]
 pub struct Lowered {
@@ -17,6 +22,10 @@ pub struct Lowered {
     pub blocks: Vec<Option<Formula>>,
     /// The memory that it needs for the length of a launch.
     pub arenas: Vec<Arena>,
+    /// The values that the host works out for it.
+    pub computed: Vec<Formula>,
+    /// The conditions that it takes as settled, in the order that it met them, and what it takes them to be.
+    pub assumptions: Vec<(Formula, bool)>,
     /// Its checks.
     pub sites: Vec<Site>,
 }
@@ -28,6 +37,8 @@ pub enum Word {
     Argument(usize, Primitive),
     /// The start of this arena: an address, or for shared memory an offset.
     Arena(usize),
+    /// The value of this one of [`Lowered::computed`].
+    Computed(usize),
     /// The address of the `u32` that the first thread to fail sets.
     FaultClaim,
     /// The address of the four `u64`s that it then writes: kernel, site and two values.
@@ -149,6 +160,11 @@ impl Formula {
     /// The value, given a way to read the primitive at an offset in the arguments.
     pub fn evaluate(&self, argument: impl Fn(usize, Primitive) -> u64) -> u64 {
         self.run(argument).unwrap_or_default()
+    }
+
+    /// Whether its value is the same in every launch.
+    pub(crate) fn is_constant(&self) -> bool {
+        !(self.0.iter()).any(|(_, step)| matches!(step, Step::Argument(_)))
     }
 
     fn run(&self, argument: impl Fn(usize, Primitive) -> u64) -> Option<u64> {

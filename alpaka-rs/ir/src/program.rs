@@ -11,6 +11,9 @@ pub(crate) type CellId = usize;
 pub(crate) type ScopeId = usize;
 pub(crate) type Block = Vec<Stmt>;
 
+/// The unrolling of a [`Stmt::Loop`] whose body must not be copied.
+pub(crate) const ROLLED: usize = 0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operand {
     Var(Primitive, Var),
@@ -73,15 +76,15 @@ pub(crate) enum Kind {
     Load(usize),
     /// `[address, value]`, at this offset.
     Store(usize),
-    /// `[]`, or `[index]` of an array.
+    /// `[]`, `[index]` of an array, or `[index, row]` of chunks.
     Read(CellId),
-    /// `[index]`: this many elements from there on. What is computed from them, or written, is a vector too.
+    /// `[index, row]`: this many elements from there on. What is computed from them, or written, is a vector too.
     ReadVector(CellId, usize),
-    /// `[value]`, or `[value, index]` of an array.
+    /// `[value]`, and then a position as for `Read`.
     Write(CellId),
-    /// `[address]`: fills a whole aligned array.
+    /// `[address, row]`: fills a whole chunk.
     LoadChunk(CellId),
-    /// `[address]`: stores a whole aligned array.
+    /// `[address, row]`: stores a whole chunk.
     StoreChunk(CellId),
     /// Any other helper of the prelude, with what its address argument points to.
     Helper(&'static str, Option<Primitive>),
@@ -134,7 +137,8 @@ pub(crate) enum Stmt {
     Let(Var, Op),
     Do(Op),
     If(Operand, Block, Block),
-    /// Repeats until a `Break`, and should be unrolled by this much, if that is above 1.
+    /// Repeats until a `Break`, and should be unrolled by this much: 1 leaves it to the compiler, and
+    /// [`ROLLED`] forbids it.
     Loop(Block, usize),
     Scope(ScopeId, Block),
     /// Goes to the end of an enclosing scope.
@@ -211,8 +215,9 @@ pub(crate) enum CellShape {
     Array(usize),
     /// A constant array with these bits.
     Table(Vec<u64>),
-    /// An array that moves to and from memory whole, with this alignment.
+    /// Arrays that each move to and from memory whole, with this alignment.
     Chunk {
+        rows: usize,
         len: usize,
         align: usize,
     },

@@ -18,7 +18,7 @@ macro_rules! float_functions {
 float_functions! {
     sqrt() floor() ceil() round() round_ties_even() trunc() copysign(sign) mul_add(a, b) powf(power)
     exp() exp2() exp_m1() ln() ln_1p() log2() log10() cbrt() hypot(other) sin() cos() tan() asin()
-    acos() atan() atan2(x) sinh() cosh() tanh() asinh() acosh() atanh() erf() rsqrt()
+    acos() atan() atan2(x) sinh() cosh() tanh() asinh() acosh() atanh() erf() rsqrt() fast_rsqrt()
 }
 impl<T: Float> FloatFunctionFaces for T {}
 

@@ -4,11 +4,13 @@ use std::marker::PhantomData;
 
 use super::index::{row_count, row_start, with};
 use super::sweep::{self, Overwrites};
-use super::{Coordinates, Dim, Domain, IndexOf, Rank};
+use super::{Coordinates, Dim, Domain, IndexOf, Rank, unflatten};
 use crate::{device, raw};
 
 /// The threads in a block of an element loop.
 const BLOCK: usize = 256;
+/// The rows that a GPU's thread takes of a stencil. They share their neighbours' loads and the index arithmetic.
+const STENCIL_ROWS: usize = 4;
 
 /// A kernel's first parameter, through which it starts its ownership loops.
 ///
@@ -84,6 +86,9 @@ impl Acc {
             };
             // SAFETY: the sweeps cover each row once, and hold no barrier.
             unsafe {
+                if O::ONE_BY_ONE && D > 1 && !raw::prefers_contiguous() {
+                    return self.down_columns(shape, visit);
+                }
                 let width = super::domain::sweep_width::<D, O>();
                 let (columns, chunks) = (shape[D - 1], shape[D - 1].div_ceil(width.max(1)));
                 raw::spread(self, row_count(shape) * chunks, BLOCK, |chunk| {
@@ -94,6 +99,33 @@ impl Acc {
                     });
                 });
             }
+        }
+    }
+
+    /// Calls `visit(row, column)` for each position in `shape`, with a few rows of one column on each thread.
+    #[allow(dead_code, reason = "only device code calls it")]
+    unsafe fn down_columns<const D: usize>(
+        &self,
+        shape: [usize; D],
+        visit: impl Fn([usize; D], usize) + Sync,
+    ) {
+        let (axis, rows) = (D.max(2) - 2, shape[D.max(2) - 2]);
+        let strips = with(shape, axis, rows.div_ceil(STENCIL_ROWS));
+        // SAFETY: the caller's promise.
+        unsafe {
+            raw::spread(self, row_count(strips) * strips[D - 1], BLOCK, |strip| {
+                let at = unflatten(strips, strip);
+                let first = at[axis] * STENCIL_ROWS;
+                if rows - first >= STENCIL_ROWS {
+                    for step in 0..STENCIL_ROWS {
+                        visit(with(at, axis, first + step), at[D - 1]);
+                    }
+                } else {
+                    for row in first..rows {
+                        visit(with(at, axis, row), at[D - 1]);
+                    }
+                }
+            });
         }
     }
 }

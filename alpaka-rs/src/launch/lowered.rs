@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use super::{Accesses, failure, word};
 use crate::driver::{self, Grid};
-use crate::ir::plan::{ArenaKind, Lowered, Word};
+use crate::ir::plan::{ArenaKind, Lowered, MOST_THREADS, Word};
 use crate::ir::syntax::Function;
-use crate::ir::{Target, Type};
+use crate::ir::{Primitive, Target, Type};
 use crate::queue::fault;
 use crate::{Device, Error, ErrorKind, IndexMapping, Queue, Result, Scratch};
 
@@ -23,14 +23,17 @@ const BLOCKS_PER_UNIT: u64 = 8;
 /// Lowering recurses as deep as a kernel's calls and expressions nest together.
 const LOWERING_STACK: usize = 256 << 20;
 
-/// A kernel that is ready for one device.
-struct Compiled {
+/// A kernel for one device, and for the launches that fit its assumptions.
+struct Variant {
     lowered: Lowered,
-    function: &'static driver::Function,
+    /// Compiled by the first launch that fits the assumptions.
+    function: OnceLock<&'static driver::Function>,
     id: OnceLock<u64>,
+    /// For each assumption, the variant that shares those before it and not that one.
+    others: Vec<OnceLock<Variant>>,
 }
 
-fn lower(name: &str, source: Source, target: Target) -> Result<Lowered> {
+fn lower(name: &str, source: Source, target: Target, answers: Option<&[bool]>) -> Result<Lowered> {
     let refuse = |why: &dyn std::fmt::Display| {
         Error::new(
             ErrorKind::Compile,
@@ -41,7 +44,7 @@ fn lower(name: &str, source: Source, target: Target) -> Result<Lowered> {
         let thread = std::thread::Builder::new().stack_size(LOWERING_STACK);
         let thread = thread.spawn_scoped(scope, || {
             let (function, params) = source();
-            crate::ir::lower(name, function, &params, target)
+            crate::ir::lower(name, function, &params, target, answers)
         });
         let outcome = thread.map_err(|error| refuse(&error))?.join();
         outcome
@@ -65,26 +68,79 @@ pub(super) fn check(name: &str, source: Source) -> Result<()> {
         warp_size: 32,
         max_threads: 1024,
     };
-    let lower = || lower(name, source, target).map(drop);
+    let lower = || lower(name, source, target, None).map(drop);
     Device::host().cached(source as usize, lower).copied()
 }
 
-fn compile(device: Device, name: &str, source: Source) -> Result<Compiled> {
-    let traits = device.traits();
-    let target = Target {
-        vector_bytes: traits.simd_bytes,
-        contiguous: traits.index_mapping == IndexMapping::Contiguous,
-        warp_size: device.warp_size(),
-        max_threads: traits.max_threads_per_block,
-    };
-    let lowered = lower(name, source, target)?;
-    require_shared(device, &lowered, 0)?;
-    let function = device.driver().expect("not Cpu").compile(&lowered.source)?;
-    Ok(Compiled {
-        lowered,
-        function,
-        id: OnceLock::new(),
-    })
+impl Variant {
+    fn new(device: Device, name: &str, source: Source, answers: &[bool]) -> Result<Self> {
+        let traits = device.traits();
+        let target = Target {
+            vector_bytes: traits.simd_bytes,
+            contiguous: traits.index_mapping == IndexMapping::Contiguous,
+            warp_size: device.warp_size(),
+            max_threads: traits.max_threads_per_block,
+        };
+        let lowered = lower(name, source, target, Some(answers))?;
+        Ok(Self {
+            others: lowered
+                .assumptions
+                .iter()
+                .map(|_| OnceLock::new())
+                .collect(),
+            lowered,
+            function: OnceLock::new(),
+            id: OnceLock::new(),
+        })
+    }
+
+    /// The variant whose assumptions hold for a launch's arguments.
+    fn fitting(
+        device: Device,
+        name: &str,
+        source: Source,
+        argument: impl Fn(usize, Primitive) -> u64,
+    ) -> Result<&'static Self> {
+        let mut variant =
+            device.cached(source as usize, || Self::new(device, name, source, &[]))?;
+        let mut at = 0;
+        while let Some((condition, assumed)) = variant.lowered.assumptions.get(at) {
+            if (condition.evaluate(&argument) != 0) != *assumed {
+                let earlier = variant.lowered.assumptions[..at]
+                    .iter()
+                    .map(|(_, answer)| *answer);
+                variant = once(&variant.others[at], || {
+                    Self::new(
+                        device,
+                        name,
+                        source,
+                        &Vec::from_iter(earlier.chain([!assumed])),
+                    )
+                })?;
+            }
+            at += 1;
+        }
+        Ok(variant)
+    }
+
+    fn function(&self, device: Device) -> Result<&'static driver::Function> {
+        let compile = || {
+            require_shared(device, &self.lowered, 0)?;
+            device
+                .driver()
+                .expect("not Cpu")
+                .compile(&self.lowered.source)
+        };
+        once(&self.function, compile).copied()
+    }
+}
+
+/// The value in `cell`, which `make` provides unless it fails.
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
 }
 
 /// Fails unless the device has the kernel's fixed shared memory, and `dynamic` bytes more.
@@ -124,10 +180,10 @@ pub(super) unsafe fn launch(
     accesses: Accesses<'_>,
 ) -> Result<()> {
     let device = queue.device();
-    let compiled = device.cached(source as usize, || compile(device, name, source))?;
-    let lowered = &compiled.lowered;
     // SAFETY: the offsets come from the parameters' layout.
     let argument = |offset, leaf| unsafe { word(params, offset, leaf) };
+    let variant = Variant::fitting(device, name, source, argument)?;
+    let (lowered, function) = (&variant.lowered, variant.function(device)?);
 
     let (mut starts, mut sizes) = ([0; MOST_ARENAS], [0usize; 3]);
     for (start, arena) in starts.iter_mut().zip(&lowered.arenas) {
@@ -168,7 +224,7 @@ pub(super) unsafe fn launch(
     let most = if threads == 1 {
         fill
     } else {
-        (i32::MAX as u32 / threads).into()
+        (MOST_THREADS / threads).into()
     };
     let blocks = wanted.max().unwrap_or(1).clamp(1, most.max(1)) as u32;
     let grid = Grid {
@@ -190,14 +246,15 @@ pub(super) unsafe fn launch(
                     };
                     (base + starts[arena]) as u64
                 }
+                Word::Computed(at) => lowered.computed[at].evaluate(argument),
                 Word::Zero => 0,
                 Word::FaultClaim => claim,
                 Word::FaultPayload => payload,
-                Word::KernelId => *compiled.id.get_or_init(|| register(name, lowered)),
+                Word::KernelId => *variant.id.get_or_init(|| register(name, lowered)),
             };
         }
         // SAFETY: the words follow the source's parameters, and all that they reach is in the accesses.
-        unsafe { raw.launch(compiled.function, grid, &words[..lowered.words.len()]) }
+        unsafe { raw.launch(function, grid, &words[..lowered.words.len()]) }
     })
 }
 

@@ -112,6 +112,13 @@ pub trait Float:
         Self::narrow(Self::Wide::ONE / num_traits::Float::sqrt(self.widen()))
     }
 
+    /// [`rsqrt`](Self::rsqrt) within 2 units of the last place, by a GPU's one instruction. Like a
+    /// transcendental function's, its last bits differ between devices.
+    #[inline(always)]
+    fn fast_rsqrt(self) -> Self {
+        self.rsqrt()
+    }
+
     /// The error function.
     #[inline(always)]
     fn erf(self) -> Self {

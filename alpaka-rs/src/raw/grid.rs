@@ -78,11 +78,11 @@ pub unsafe fn for_each_block(
             }
         });
     } else {
-        let (first, launched): (usize, usize) = request(blocks, threads);
-        for block in (first..blocks).step_by(launched.max(1)) {
+        let (first, launched, has_all) = request(blocks, threads);
+        take_turns(first, blocks, launched, has_all, |block| {
             guard(|| work(block));
             barrier();
-        }
+        });
     }
 }
 
@@ -96,7 +96,7 @@ pub unsafe fn spread(acc: &Acc, items: usize, threads: usize, work: impl Fn(usiz
     } else {
         // A CPU runs a block's threads in turn, so more of them would only cut its range into pieces.
         let threads = if prefers_contiguous() { 1 } else { threads };
-        let (block, blocks) = request(items.div_ceil(threads), threads);
+        let (block, blocks, has_all) = request(items.div_ceil(threads), threads);
         let (rank, ranks) = (block * self::threads() + thread(), blocks * self::threads());
         guard(|| {
             if prefers_contiguous() {
@@ -105,21 +105,33 @@ pub unsafe fn spread(acc: &Acc, items: usize, threads: usize, work: impl Fn(usiz
                     work(item);
                 }
             } else {
-                for item in (rank..items).step_by(ranks.max(1)) {
-                    work(item);
-                }
+                take_turns(rank, items, ranks, has_all, |item| work(item));
             }
         });
     }
 }
 
-/// Asks the host for a launch of this size, and returns this block's position and the blocks launched.
+/// Calls `work` for every `step`th number from `first` up to `end`. If that is at most `once`, a constant, there
+/// is no loop, round which a compiler would keep values in registers.
+#[device(unsafe faces)]
+fn take_turns(first: usize, end: usize, step: usize, once: bool, work: impl Fn(usize)) {
+    if !once {
+        for turn in (first..end).step_by(step.max(1)) {
+            work(turn);
+        }
+    } else if first < end {
+        work(first);
+    }
+}
+
+/// Asks the host for a launch of this size. Returns this block's position, the blocks launched, and as a constant
+/// whether those are sure to be enough.
 ///
 /// The host works `blocks` out from the kernel's arguments where it can, and else fills the device.
 #[device(unsafe faces)]
-unsafe fn request(blocks: usize, threads: usize) -> (usize, usize) {
-    let () = intrinsic!(request(blocks, threads));
-    (intrinsic!(block()), intrinsic!(blocks()))
+unsafe fn request(blocks: usize, threads: usize) -> (usize, usize, bool) {
+    let has_all: bool = intrinsic!(request(blocks, threads));
+    (intrinsic!(block()), intrinsic!(blocks()), has_all)
 }
 
 /// Runs `work`. On a device, a check that fails inside it is recorded and ends only `work`.

@@ -17,6 +17,31 @@ pub fn unrolled<S>(count: usize, first: S, mut step: impl FnMut(S, usize) -> S) 
     }
 }
 
+/// Calls `step(index)` for each index below `count`, in a loop that a device's compiler does not unroll.
+#[device(unsafe)]
+pub fn rolled(count: usize, mut step: impl FnMut(usize)) {
+    if on_host!() {
+        for index in 0..count {
+            step(index);
+        }
+    } else {
+        intrinsic!(rolled(count, step))
+    }
+}
+
+/// `condition`, as a constant wherever it is arithmetic on the kernel's arguments that the host can repeat.
+///
+/// A device then gets a variant of the kernel for each outcome, compiled when a launch first needs it. So the
+/// branch that is not taken costs no registers.
+#[device(unsafe)]
+pub fn settled(condition: bool) -> bool {
+    if on_host!() {
+        condition
+    } else {
+        intrinsic!(settled(condition))
+    }
+}
+
 /// `yes` if `condition` holds and else `no`, with no branch.
 #[device(unsafe)]
 pub fn select<T: Copy>(condition: bool, yes: T, no: T) -> T {

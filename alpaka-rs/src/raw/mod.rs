@@ -21,6 +21,7 @@ mod loops;
 mod memory;
 mod shape;
 mod warp;
+mod words;
 
 pub use atomic::*;
 pub use grid::*;
@@ -28,6 +29,7 @@ pub use loops::*;
 pub use memory::*;
 pub use shape::*;
 pub use warp::*;
+pub use words::*;
 
 pub use crate::lang::reduce::serial::fold_alone;
 pub use crate::lang::reduce::{Order, fold_block, fold_short, fold_warp, is_short};

@@ -10,6 +10,15 @@ queries! {
     fn warp_size() -> usize = 1;
 }
 
+/// Waits for all lanes of the warp, and makes their writes visible to each other.
+#[device(unsafe)]
+pub unsafe fn warp_barrier() {
+    if on_host!() {
+    } else {
+        intrinsic!(warp_barrier())
+    }
+}
+
 /// The `value` of lane `from`, which is below [`warp_size`].
 #[device(unsafe)]
 pub unsafe fn shuffle<T: Element>(value: T, from: usize) -> T {
@@ -17,7 +26,9 @@ pub unsafe fn shuffle<T: Element>(value: T, from: usize) -> T {
         let _ = from;
         value
     } else {
-        intrinsic!(shuffle(value, from as u32))
+        super::map_words(value, |_, word: u32| {
+            intrinsic!(shuffle::<u32>(word, from as u32))
+        })
     }
 }
 

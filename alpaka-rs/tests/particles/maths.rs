@@ -123,10 +123,14 @@ fn every_simd_level_gives_the_same_bits() {
 }
 
 #[kernel]
-fn extras(acc: &Acc, x: View<f64>, out: ViewMut<[(f64, f32); 2]>) {
+fn extras(acc: &Acc, x: View<f64>, out: ViewMut<[(f64, f32); 3]>) {
     acc.for_each(out, |i, out| {
         let (wide, narrow) = (x[i], x[i] as f32);
-        *out = [(wide.erf(), narrow.erf()), (wide.rsqrt(), narrow.rsqrt())];
+        *out = [
+            (wide.erf(), narrow.erf()),
+            (wide.rsqrt(), narrow.rsqrt()),
+            (wide.fast_rsqrt(), narrow.fast_rsqrt()),
+        ];
     });
 }
 
@@ -143,13 +147,17 @@ fn erf_and_rsqrt_match_tables(queue: &Queue) -> Result<()> {
     let x = queue.upload(&table.map(|(x, _)| x))?;
     let results = output(queue, table.len(), |out| queue.launch(extras(&x, out)))?;
     let bound = if queue.is_cpu() { 1.0 } else { 16.0 };
-    for ((x, want), [erf, rsqrt]) in table.into_iter().zip(results) {
+    for ((x, want), [erf, rsqrt, fast]) in table.into_iter().zip(results) {
         assert!(
             ulps(erf.0, want) <= bound && ulps(erf.1, want) <= bound,
             "erf({x})"
         );
         assert_eq!(ulps(rsqrt.0, 1.0 / x.sqrt()), 0.0);
         assert_eq!(ulps(rsqrt.1, (1.0 / (x as f32).sqrt()).into()), 0.0);
+        assert!(
+            ulps(fast.0, rsqrt.0) <= 3.0 && ulps(fast.1, rsqrt.0) <= 2.0,
+            "fast_rsqrt({x})"
+        );
     }
     Ok(())
 }

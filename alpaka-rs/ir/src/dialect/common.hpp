@@ -19,6 +19,11 @@ template <class Int, class Float> AK_FN Int saturate(Float x) {
   constexpr Float above = Float(half) * Float(2);
   return x != x ? Int(0) : x >= above ? highest : x <= Float(lowest) ? lowest : Int(x);
 }
+#ifdef __CUDA_ARCH__
+// PTX's conversions saturate, and between these types NaN gives 0.
+template <> AK_FN u32 saturate<u32, f32>(f32 x) { return __float2uint_rz(x); }
+template <> AK_FN i32 saturate<i32, f32>(f32 x) { return __float2int_rz(x); }
+#endif
 
 AK_FN f32 f16_to_f32(u16 h) {
   const u32 sign = u32(h & 0x8000u) << 16, rest = h & 0x7fffu;

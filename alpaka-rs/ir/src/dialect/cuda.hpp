@@ -5,6 +5,7 @@ AK_FN u32 warp_size() { return 32; }
 AK_FN u32 lane() { return thread() % 32; }
 AK_FN u32 shuffle(u32 value, u32 from) { return __shfl_sync(0xffffffffu, value, i32(from)); }
 AK_FN u64 ballot(bool vote) { return __ballot_sync(0xffffffffu, vote); }
+AK_FN void warp_barrier() { __syncwarp(); }
 
 // NVRTC has no cuda_fp16.h of its own, so the conversions are written in PTX.
 #ifdef __CUDA_ARCH__

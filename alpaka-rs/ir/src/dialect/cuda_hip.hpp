@@ -26,6 +26,7 @@ template <class To, class From> AK_FN To bits(From from) {
   AK_FN f32 rust(f32 x, f32 y) { return ::c##f(x, y); }    \
   AK_FN f64 rust(f64 x, f64 y) { return ::c(x, y); }
 AK_MATHS(AK_ONE, AK_TWO)
+AK_TWO(rem, fmod)
 AK_FN f32 mul_add(f32 x, f32 y, f32 z) { return ::fmaf(x, y, z); }
 AK_FN f64 mul_add(f64 x, f64 y, f64 z) { return ::fma(x, y, z); }
 

@@ -6,6 +6,7 @@ AK_FN u32 warp_size() { return u32(i32(warpSize)); }
 AK_FN u32 lane() { return thread() % warp_size(); }
 AK_FN u32 shuffle(u32 value, u32 from) { return __shfl(value, i32(from)); }
 AK_FN u64 ballot(bool vote) { return __ballot(vote); }
+AK_FN void warp_barrier() { fence_block(), ballot(true), fence_block(); }
 
 AK_FN f32 widen_f16(u16 h) { return f32(bits<_Float16>(h)); }
 AK_FN u16 narrow_f16(f32 x) { return bits<u16>(_Float16(x)); }

@@ -100,7 +100,7 @@ impl Wrapper {
 
     fn sycl(kernel: &KernelSource) -> Self {
         // Other kernels run better at the width that the device's compiler picks.
-        let uses_warps = kernel.mentions(&["shuffle", "ballot"]);
+        let uses_warps = kernel.mentions(&["shuffle", "ballot", "warp_barrier"]);
         let width = if uses_warps {
             "AK_PROPERTY(\"sycl-sub-group-size\", AK_WARP_SIZE) "
         } else {

@@ -34,6 +34,7 @@ AK_FN void barrier() { __spirv_ControlBarrier(GROUP, GROUP, SEQUENTIAL); }
 AK_FN void fence_block() { __spirv_MemoryBarrier(GROUP, ACQUIRE_RELEASE); }
 AK_FN void fence_device() { __spirv_MemoryBarrier(DEVICE, ACQUIRE_RELEASE); }
 AK_FN void fence_system() { __spirv_MemoryBarrier(SYSTEM, ACQUIRE_RELEASE); }
+AK_FN void warp_barrier() { __spirv_ControlBarrier(SUB_GROUP, SUB_GROUP, SEQUENTIAL); }
 AK_FN u32 shuffle(u32 value, u32 from) { return __spirv_SubgroupShuffleINTEL(value, from % AK_WARP_SIZE); }
 AK_FN u64 ballot(bool vote) {
   const ak_u32x4 votes = __spirv_GroupNonUniformBallot(u32(SUB_GROUP), vote);
@@ -59,6 +60,14 @@ template <class T, class Vector> AK_FN void write_vector(T& first, Vector all) {
   AK_FN f32 rust(f32 x, f32 y) { return __spirv_ocl_##c(x, y); }     \
   AK_FN f64 rust(f64 x, f64 y) { return __spirv_ocl_##c(x, y); }
 AK_MATHS(AK_ONE, AK_TWO)
+AK_TWO(library_rem, fmod)
+// With AVX-512, the CPU device's `fmod` is wrong for subnormal numbers. This scales them away, exactly.
+template <class T> AK_FN T scaled_rem(T x, T y, T tiny, T scale) {
+  if (!(abs(y) < tiny)) return library_rem(x, y);
+  return library_rem(library_rem(x, y * scale) * scale, y * scale) / scale;
+}
+AK_FN f32 rem(f32 x, f32 y) { return scaled_rem(x, y, 0x1p-60f, 0x1p64f); }
+AK_FN f64 rem(f64 x, f64 y) { return scaled_rem(x, y, 0x1p-900, 0x1p200); }
 AK_FN f32 mul_add(f32 x, f32 y, f32 z) { return __spirv_ocl_fma(x, y, z); }
 AK_FN f64 mul_add(f64 x, f64 y, f64 z) { return __spirv_ocl_fma(x, y, z); }
 

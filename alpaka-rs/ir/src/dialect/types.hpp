@@ -22,5 +22,5 @@ template <class T> using Same = typename Identity<T>::Type;
   ONE(exp_m1, expm1) ONE(ln, log) ONE(ln_1p, log1p) ONE(log2, log2) ONE(log10, log10)         \
   ONE(cbrt, cbrt) ONE(sin, sin) ONE(cos, cos) ONE(tan, tan) ONE(asin, asin) ONE(acos, acos)   \
   ONE(atan, atan) ONE(sinh, sinh) ONE(cosh, cosh) ONE(tanh, tanh) ONE(asinh, asinh)           \
-  ONE(acosh, acosh) ONE(atanh, atanh) ONE(erf, erf) TWO(copysign, copysign) TWO(rem, fmod)    \
-  TWO(powf, pow) TWO(hypot, hypot) TWO(atan2, atan2)
+  ONE(acosh, acosh) ONE(atanh, atanh) ONE(erf, erf) TWO(copysign, copysign)                   \
+  TWO(powf, pow) TWO(hypot, hypot) TWO(atan2, atan2) ONE(fast_rsqrt, rsqrt)

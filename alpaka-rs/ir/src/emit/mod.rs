@@ -11,15 +11,17 @@ use crate::program::{Block, CellShape, Kind, Program, ScopeId, Stmt, Var};
 use crate::prune::Live;
 use operation::{literal, type_name};
 
-/// The source of a kernel whose parameters are `inputs`.
+/// The source of a kernel whose parameters are `inputs`, for blocks of exactly `threads`.
 pub(crate) fn source(
     name: &str,
     program: &Program,
     live: &Live,
     inputs: &[(Var, Word, bool)],
+    threads: u32,
 ) -> KernelSource {
     let mut printer = Printer {
         program,
+        threads,
         text: String::new(),
         depth: 1,
         scopes: Vec::new(),
@@ -54,6 +56,7 @@ pub(crate) fn source(
         name: name.to_owned(),
         params: inputs.iter().map(param).collect(),
         shared: program.shared.iter().enumerate().map(shared).collect(),
+        max_threads: threads,
         body: printer.text,
         ..KernelSource::default()
     }
@@ -84,6 +87,7 @@ pub(crate) fn add_failure_report(source: &mut KernelSource) {
 
 struct Printer<'a> {
     program: &'a Program,
+    threads: u32,
     text: String,
     depth: usize,
     /// The open scopes, each with its label and whether anything jumps to that.
@@ -164,9 +168,9 @@ impl Printer<'_> {
                         items.iter().map(|bits| literal(cell.ty, *bits)).collect();
                     format!("const {ty} {name}[] = {{{}}};", items.join(", "))
                 }
-                CellShape::Chunk { len, align } => {
+                CellShape::Chunk { len, align, rows } => {
                     format!(
-                        "struct alignas({align}) Chunk{id} {{ {ty} at[{len}]; }} {name} = {{}};"
+                        "struct alignas({align}) Chunk{id} {{ {ty} at[{len}]; }} {name}[{rows}] = {{}};"
                     )
                 }
             });
@@ -211,8 +215,8 @@ impl Printer<'_> {
                     }
                 }
                 Stmt::Loop(body, unroll) => {
-                    if *unroll > 1 {
-                        self.line(format!("#pragma unroll {unroll}"));
+                    if *unroll != 1 {
+                        self.line(format!("#pragma unroll {}", unroll.max(&1)));
                     }
                     self.braces("for (;;) ", body);
                 }

@@ -4,7 +4,7 @@ use super::Printer;
 use crate::Primitive::{self, *};
 use crate::dialect::DYNAMIC_SHARED;
 use crate::fold::{float, integer};
-use crate::program::{CellId, CellShape, Kind, Op, Operand};
+use crate::program::{CellId, Kind, Op, Operand};
 use crate::syntax::BinaryOp;
 
 pub(super) fn type_name(ty: Primitive) -> &'static str {
@@ -93,11 +93,11 @@ impl Printer<'_> {
     }
 
     /// A cell, or its element at `index`.
-    fn slot(&self, cell: CellId, index: Option<&String>) -> String {
-        match (&self.program.cells[cell].shape, index) {
-            (CellShape::Chunk { .. }, Some(index)) => format!("{}.at[{index}]", self.cell(cell)),
-            (_, Some(index)) => format!("{}[{index}]", self.cell(cell)),
-            (_, None) => self.cell(cell),
+    fn slot(&self, cell: CellId, index: &[String]) -> String {
+        match index {
+            [lane, row] => format!("{}[{row}].at[{lane}]", self.cell(cell)),
+            [index] => format!("{}[{index}]", self.cell(cell)),
+            _ => self.cell(cell),
         }
     }
 
@@ -120,16 +120,14 @@ impl Printer<'_> {
             }
             (Kind::Cast | Kind::Bits, [a]) => format!("({name}){a}"),
             (Kind::Select, [test, a, b]) => format!("{test} ? {a} : {b}"),
+            (Kind::Pure("threads"), []) => literal(U32, self.threads.into()),
             (Kind::Pure(helper), _) => format!("ak::{helper}({})", args.join(", ")),
             (Kind::Offset, [address, bytes]) => format!("{address} + i64({bytes})"),
             (Kind::Element(size), [start, index, _]) => format!("{start} + {index} * {size}"),
             (Kind::Load(offset), [address]) => memory(name, address, *offset),
-            (Kind::Read(cell), _) => self.slot(*cell, args.first()),
+            (Kind::Read(cell), _) => self.slot(*cell, &args),
             (Kind::ReadVector(cell, lanes), _) => {
-                format!(
-                    "ak::read_vector<{lanes}>({})",
-                    self.slot(*cell, args.first())
-                )
+                format!("ak::read_vector<{lanes}>({})", self.slot(*cell, &args))
             }
             (Kind::Shared(Some(id)), _) => format!("(char*)shared{id}"),
             (Kind::Shared(None), _) => format!("(char*){DYNAMIC_SHARED}"),
@@ -147,20 +145,20 @@ impl Printer<'_> {
                     memory(type_name(op.args[1].ty()), address, *offset)
                 )
             }
-            (Kind::Write(cell), [value, index]) if self.is_vector(op.args[0]) => {
-                format!(
-                    "ak::write_vector({}, {value})",
-                    self.slot(*cell, Some(index))
-                )
+            (Kind::Write(cell), [value, index @ ..]) if self.is_vector(op.args[0]) => {
+                format!("ak::write_vector({}, {value})", self.slot(*cell, index))
             }
             (Kind::Write(cell), [value, index @ ..]) => {
-                format!("{} = {value}", self.slot(*cell, index.first()))
+                format!("{} = {value}", self.slot(*cell, index))
             }
-            (Kind::LoadChunk(cell), [address]) => {
-                format!("{} = *(const Chunk{cell}*){address}", self.cell(*cell))
+            (Kind::LoadChunk(cell), [address, row]) => {
+                format!(
+                    "{}[{row}] = *(const Chunk{cell}*){address}",
+                    self.cell(*cell)
+                )
             }
-            (Kind::StoreChunk(cell), [address]) => {
-                format!("*(Chunk{cell}*){address} = {}", self.cell(*cell))
+            (Kind::StoreChunk(cell), [address, row]) => {
+                format!("*(Chunk{cell}*){address} = {}[{row}]", self.cell(*cell))
             }
             (Kind::Fail(site), _) => format!("fail({site}, {})", args.join(", ")),
             (Kind::Helper(name, pointee), _) => {

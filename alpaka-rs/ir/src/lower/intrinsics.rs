@@ -7,13 +7,15 @@ use super::{Flow, Lowering};
 use crate::Primitive::{Address, Bool, U32, U64};
 use crate::Type;
 use crate::plan::{ArenaKind, Word};
-use crate::program::{Kind, Op, Operand};
+use crate::program::{Kind, Op, Operand, ROLLED};
 use crate::syntax::BinaryOp;
 
 /// The prelude's helpers whose result has their arguments' type, and depends on nothing else.
 const PURE: &str = "sqrt rsqrt abs floor ceil round round_ties_even trunc copysign mul_add min max powf exp \
                     exp2 exp_m1 ln ln_1p log2 log10 cbrt hypot sin cos tan asin acos atan atan2 sinh cosh \
-                    tanh asinh acosh atanh erf reverse_bits mul_high";
+                    tanh asinh acosh atanh erf fast_rsqrt reverse_bits mul_high";
+
+const WORD_BYTES: usize = size_of::<u32>();
 
 impl Lowering {
     pub(super) fn intrinsic(
@@ -63,6 +65,13 @@ impl Lowering {
                     self.invoke(step, vec![state, size(index)?])
                 })
             }
+            ("rolled", None, [Value::Scalar(count), step]) => {
+                let body = |this: &mut Self, index| {
+                    this.invoke(step, vec![Value::Scalar(index)]).map(drop)
+                };
+                self.count(Operand::size(0), *count, ROLLED, body)
+                    .map(|()| Value::unit())
+            }
             ("guard", None, [work]) => self
                 .guarded(|this| this.invoke(work, Vec::new()))
                 .map(|()| Value::unit()),
@@ -82,8 +91,13 @@ impl Lowering {
             ("request", None, [Value::Scalar(blocks), threads]) => {
                 let threads = self.known(threads.clone(), "the number of threads in a block")?;
                 self.requests.push((*blocks, threads));
-                Ok(Value::unit())
+                Ok(Value::Scalar(Operand::bool(
+                    self.gets_all(*blocks, threads),
+                )))
             }
+            ("settled", None, [Value::Scalar(condition)]) => Ok(Value::Scalar(
+                self.settle(*condition).map_or(*condition, Operand::bool),
+            )),
             ("vector_bytes", None, []) => size(self.target.vector_bytes),
             ("warp_size", None, []) => {
                 self.uses_warps = true;
@@ -100,10 +114,14 @@ impl Lowering {
                 let start = self.provide(name, *len, element.size());
                 Ok(Value::Pointer(start, Rc::new(element)))
             }
-            ("shuffle", None, [value, Value::Scalar(lane)]) => {
-                self.uses_warps = true;
-                let moved = value.zip(value, &mut |leaf, _| self.shuffle(leaf, *lane));
-                Ok(moved.expect("an element holds only numbers"))
+            ("map_words", None, [value, map]) => self.map_words(value, map),
+            ("word_count", None, [value]) => {
+                let mut count = 0;
+                value.zip(value, &mut |leaf, _| {
+                    count += leaf.ty().size().div_ceil(WORD_BYTES);
+                    leaf
+                });
+                size(count)
             }
             (_, ty, _) => self.helper(name, ty, args),
         }
@@ -138,24 +156,36 @@ impl Lowering {
         self.stride(start, offset, 1)
     }
 
-    /// Another lane's `value`, moved in 32-bit pieces.
-    fn shuffle(&mut self, value: Operand, lane: Operand) -> Operand {
-        let (ty, shift) = (value.ty(), Operand::Const(U32, 32));
+    /// `value` with `map(position, word)` in place of each of its 32-bit words.
+    fn map_words(&mut self, value: &Value, map: &Value) -> Flow<Value> {
+        let (mut position, mut outcome) = (0, Ok(()));
+        let mapped = value.zip(value, &mut |leaf, _| {
+            self.map_leaf(leaf, map, &mut position)
+                .unwrap_or_else(|stop| {
+                    outcome = Err(stop);
+                    leaf
+                })
+        });
+        outcome.map(|()| mapped.expect("an element holds only numbers"))
+    }
+
+    fn map_leaf(&mut self, leaf: Operand, map: &Value, position: &mut usize) -> Flow<Operand> {
+        let ty = leaf.ty();
         let kind = if ty == Bool { Kind::Cast } else { Kind::Bits };
-        let bits = self.op(kind.clone(), ty.unsigned(), &[value]);
-        let piece = |this: &mut Self, bits: Operand| {
-            let word = this.cast(bits, U32);
-            let moved = this.op(Kind::Helper("shuffle", None), U32, &[word, lane]);
-            this.cast(moved, bits.ty())
-        };
-        let mut moved = piece(self, bits);
-        if ty.size() == 8 {
-            let high = self.apply(BinaryOp::Shr, bits, shift);
-            let high = piece(self, high);
-            let high = self.apply(BinaryOp::Shl, high, shift);
-            moved = self.apply(BinaryOp::BitOr, high, moved);
+        let bits = self.op(kind.clone(), ty.unsigned(), &[leaf]);
+        let mut mapped = Operand::Const(bits.ty(), 0);
+        for offset in (0..ty.size()).step_by(WORD_BYTES) {
+            let shift = Operand::Const(U32, 8 * offset as u64);
+            let word = self.apply(BinaryOp::Shr, bits, shift);
+            let args = [Operand::size(*position), self.cast(word, U32)];
+            let word = self.invoke(map, args.map(Value::Scalar).to_vec())?;
+            let word = self.scalar(word)?;
+            let word = self.cast(word, bits.ty());
+            let word = self.apply(BinaryOp::Shl, word, shift);
+            mapped = self.apply(BinaryOp::BitOr, mapped, word);
+            *position += 1;
         }
-        self.op(kind, ty, &[moved])
+        Ok(self.op(kind, ty, &[mapped]))
     }
 
     /// A call of the prelude's `ak::name`, which returns `ty`.
@@ -175,7 +205,7 @@ impl Lowering {
                 |this: &mut Self, args: &[Operand]| this.op(Kind::Pure(name), args[0].ty(), args);
             return Ok(Value::Scalar(self.widened(&operands, compute)));
         }
-        self.uses_warps |= name == "ballot";
+        self.uses_warps |= matches!(name, "shuffle" | "ballot" | "warp_barrier");
         let kind = Kind::Helper(name, pointee);
         match ty {
             Some(Type::Primitive(ty)) => Ok(Value::Scalar(self.op(kind, ty, &operands))),

@@ -11,7 +11,7 @@ use crate::syntax::Sequence;
 /// A loop of up to this many rounds is unrolled, so that the arrays that it indexes stay in registers,
 const UNROLL_ROUNDS: usize = 32;
 /// unless that makes more statements than this.
-const UNROLL_STATEMENTS: usize = 4096;
+pub(super) const UNROLL_STATEMENTS: usize = 4096;
 
 const ZERO: Operand = Operand::size(0);
 const ONE: Operand = Operand::size(1);

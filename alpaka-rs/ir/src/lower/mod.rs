@@ -8,6 +8,7 @@ mod builder;
 mod call;
 mod control;
 mod expr;
+mod host;
 mod intrinsics;
 mod loops;
 mod pattern;
@@ -17,7 +18,6 @@ mod sweep;
 mod value;
 mod vectors;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::plan::{Arena, ArenaKind, Formula, Lowered, Site, Word};
@@ -98,16 +98,23 @@ struct Lowering {
     /// Widths that a sweep may still lower.
     widths: Vec<Var>,
     uses_warps: bool,
+    /// What to take the kernel's conditions to be, or `None` to leave them to the device.
+    answers: Option<Vec<bool>>,
+    assumptions: Vec<(Formula, bool)>,
 }
 
 /// Lowers the kernel `name`.
 ///
 /// `params` is the layout of its parameters after `acc`, as a list: a record of the first and the rest.
+///
+/// With `answers`, the kernel is a variant that holds only where its [assumptions](Lowered::assumptions) do.
+/// They take these values in turn, and `false` once there are no more.
 pub fn lower(
     name: &str,
     function: Function,
     params: &Type,
     target: Target,
+    answers: Option<&[bool]>,
 ) -> Result<Lowered, LowerError> {
     let function = Rc::new(function);
     let mut this = Lowering {
@@ -126,6 +133,8 @@ pub fn lower(
         arenas: Vec::new(),
         widths: Vec::new(),
         uses_warps: false,
+        answers: answers.map(<[bool]>::to_vec),
+        assumptions: Vec::new(),
     };
     let mut args = vec![Value::unit().borrowed()];
     let (mut list, mut base) = (params, 0);
@@ -176,11 +185,7 @@ impl Lowering {
     }
 
     fn finish(mut self, name: &str) -> Result<Lowered, LowerError> {
-        let offset = |(var, word, _): &(Var, Word, bool)| match word {
-            Word::Argument(offset, _) => Some((*var, *offset)),
-            _ => None,
-        };
-        let arguments: HashMap<Var, usize> = self.inputs.iter().filter_map(offset).collect();
+        let arguments = self.arguments();
         let formula = |result| Formula::new(&self.program, &arguments, result);
         let blocks = self
             .requests
@@ -200,10 +205,8 @@ impl Lowering {
         });
         self.program.body = widths.chain(self.blocks.concat()).collect();
         let live = prune::prune(&mut self.program);
-        self.inputs.retain(|(var, ..)| live.vars[*var]);
-        let bytes: usize = self
-            .inputs
-            .iter()
+        let used = self.inputs.iter().filter(|(var, ..)| live.vars[*var]);
+        let bytes: usize = used
             .map(|(var, ..)| self.program.vars[*var].ty.size())
             .sum();
         if bytes > MOST_ARGUMENT_BYTES {
@@ -212,13 +215,21 @@ impl Lowering {
             );
             return Err(error(self.location(), message));
         }
-        let mut source = emit::source(name, &self.program, &live, &self.inputs);
+        let computed = self.divide_on_host(MOST_ARGUMENT_BYTES - bytes);
+        let live = prune::prune(&mut self.program);
+        self.inputs.retain(|(var, ..)| live.vars[*var]);
+        let mut source = emit::source(
+            name,
+            &self.program,
+            &live,
+            &self.inputs,
+            self.threads() as u32,
+        );
         let mut words: Vec<Word> = self.inputs.iter().map(|(_, word, _)| *word).collect();
         if !self.sites.is_empty() {
             emit::add_failure_report(&mut source);
             words.extend([Word::FaultClaim, Word::FaultPayload, Word::KernelId]);
         }
-        source.max_threads = self.threads() as u32;
         source.dynamic_shared =
             crate::program::statements(&self.program.body)
                 .iter()
@@ -227,13 +238,14 @@ impl Lowering {
                         .op()
                         .is_some_and(|op| op.kind == Kind::Shared(None))
                 });
-        let sites = self.sites;
         Ok(Lowered {
             source,
             words,
             blocks,
             arenas,
-            sites,
+            computed,
+            assumptions: self.assumptions,
+            sites: self.sites,
         })
     }
 

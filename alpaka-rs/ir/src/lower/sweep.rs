@@ -6,19 +6,23 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::loops::UNROLL_STATEMENTS;
 use super::value::Value;
 use super::vectors::vectorise;
 use super::{Flow, Lowering};
 use crate::Primitive::{self, U64};
-use crate::program::{Block, CellId, CellShape, Kind, Op, Operand, Stmt, Var, statements};
+use crate::program::{Block, CellId, CellShape, Kind, Op, Operand, ROLLED, Stmt, Var, statements};
 use crate::syntax::BinaryOp::{Add, BitAnd, Eq, Le, Lt};
 
 /// The widest access, in bytes.
 const WIDEST: usize = 16;
 /// The rows whose loads a thread has in flight together.
 const ROWS_AT_ONCE: usize = 8;
+/// The most bytes of one stream that a thread loads ahead.
+const AHEAD_BYTES: usize = 128;
 const ZERO: Operand = Operand::size(0);
 
+#[derive(Clone, Copy)]
 struct Shape {
     first: Operand,
     rows: usize,
@@ -43,8 +47,17 @@ struct Staged {
     stream: Stream,
     cell: CellId,
     align: usize,
+    /// Whether each row has its own registers, so that all loads start before the first is used.
+    ahead: bool,
     loads: bool,
     stores: bool,
+}
+
+impl Staged {
+    /// Which of its chunks holds `row`.
+    fn chunk_of(&self, row: Operand) -> Operand {
+        if self.ahead { row } else { ZERO }
+    }
 }
 
 impl Lowering {
@@ -54,11 +67,12 @@ impl Lowering {
         let unknowns = [lane, index].map(|var| Value::Scalar(Operand::Var(U64, var)));
         let (mut body, _) = self.nested(|this| this.invoke(&args[5], unknowns.to_vec()))?;
         let mut varying: HashSet<Var> = [lane, index].into();
-        self.hoist(&mut body, &mut varying);
+        let written = written_cells(&body);
+        self.hoist(&mut body, &written, &mut varying);
         let (streams, lens) = find_streams(&body, index, &varying);
         let has_loop = statements(&body)
             .iter()
-            .any(|inner| matches!(inner, Stmt::Loop(_, 1)));
+            .any(|inner| matches!(inner, Stmt::Loop(_, 1 | ROLLED)));
         let shape = Shape {
             first: self.scalar(args[0].clone())?,
             rows: self.known(args[1].clone(), "a sweep's rows")?,
@@ -73,13 +87,42 @@ impl Lowering {
         }
         let stage = |stream| self.stage(&shape, &body, stream);
         let staged: Vec<Staged> = streams.into_iter().filter_map(stage).collect();
-        let fits = self.fits(&shape, &lens, &staged);
-        let fast = body.clone();
+        self.widest_sweep(&shape, body, &lens, &staged)
+    }
+
+    /// The wide form where it fits. Otherwise a GPU tries it for each row, since a short array is all edge.
+    fn widest_sweep(
+        &mut self,
+        shape: &Shape,
+        body: Block,
+        lens: &[Operand],
+        staged: &[Staged],
+    ) -> Flow<()> {
+        let (fits, copy) = (self.fits(shape, lens, staged), body.clone());
         let fast = |this: &mut Self| {
-            this.wide_sweep(&shape, fast, &lens, &staged)
+            this.wide_sweep(shape, copy, lens, staged)
                 .map(|()| Value::unit())
         };
-        let slow = |this: &mut Self| this.plain_sweep(&shape, body).map(|()| Value::unit());
+        let slow = |this: &mut Self| {
+            if shape.rows == 1 || staged.is_empty() || this.target.contiguous {
+                this.plain_sweep(shape, body)?;
+            } else {
+                this.each(shape.rows, ROLLED, |this, row| {
+                    let first = this.stride(shape.first, row, shape.stride);
+                    this.widest_sweep(
+                        &Shape {
+                            first,
+                            rows: 1,
+                            ..*shape
+                        },
+                        body,
+                        lens,
+                        staged,
+                    )
+                })?;
+            }
+            Ok(Value::unit())
+        };
         self.branch(fits, fast, slow).map(drop)
     }
 
@@ -98,17 +141,21 @@ impl Lowering {
     }
 
     /// Moves what is the same for every element out of `block`, and notes the rest in `varying`.
-    fn hoist(&mut self, block: &mut Block, varying: &mut HashSet<Var>) {
+    fn hoist(&mut self, block: &mut Block, written: &HashSet<CellId>, varying: &mut HashSet<Var>) {
         for mut statement in std::mem::take(block) {
             if let Stmt::Let(var, op) = &statement {
-                if op.is_speculable() && !op.args.iter().any(|arg| varies(*arg, varying)) {
+                let is_kept = matches!(op.kind, Kind::Read(cell) if !written.contains(&cell))
+                    && op.args.iter().all(|arg| arg.constant().is_some());
+                if (op.is_speculable() || is_kept)
+                    && !op.args.iter().any(|arg| varies(*arg, varying))
+                {
                     self.push(statement);
                     continue;
                 }
                 varying.insert(*var);
             }
             for inner in statement.blocks_mut() {
-                self.hoist(inner, varying);
+                self.hoist(inner, written, varying);
             }
             block.push(statement);
         }
@@ -157,9 +204,16 @@ impl Lowering {
             }
         }
         let len = shape.width * stream.size / ty.size();
+        // A compiler may not move a row's load above the work on the row before it.
+        let ahead = shape.rows * shape.width * stream.size <= AHEAD_BYTES
+            && shape.rows <= ROWS_AT_ONCE
+            && shape.rows * shape.width * statements(body).len() <= UNROLL_STATEMENTS / 2
+            && !self.target.contiguous;
+        let rows = if ahead { shape.rows } else { 1 };
         Some(Staged {
-            cell: self.cell(ty, "chunk", CellShape::Chunk { len, align }),
+            cell: self.cell(ty, "chunk", CellShape::Chunk { rows, len, align }),
             align,
+            ahead,
             loads: overwritten.len() * ty.size() < stream.size,
             stores: uses.iter().any(|each| matches!(each, Stmt::Do(_))),
             stream,
@@ -237,14 +291,19 @@ impl Lowering {
         lens: &[Operand],
         staged: &[Staged],
     ) -> Flow<()> {
+        let transfer = |this: &mut Self, staged: &Staged, row, kind: fn(CellId) -> Kind| {
+            let first = this.stride(shape.first, row, shape.stride);
+            let address = this.stride(staged.stream.start, first, staged.stream.size);
+            this.effect(kind(staged.cell), &[address, staged.chunk_of(row)]);
+        };
+        for row in (0..shape.rows).map(Operand::size) {
+            for staged in staged.iter().filter(|staged| staged.loads && staged.ahead) {
+                transfer(self, staged, row, Kind::LoadChunk);
+            }
+        }
         self.each(shape.rows, ROWS_AT_ONCE, |this, row| {
-            let row = this.stride(shape.first, row, shape.stride);
-            let transfer = |this: &mut Self, staged: &Staged, kind: fn(CellId) -> Kind| {
-                let address = this.stride(staged.stream.start, row, staged.stream.size);
-                this.effect(kind(staged.cell), &[address]);
-            };
-            for staged in staged.iter().filter(|staged| staged.loads) {
-                transfer(this, staged, Kind::LoadChunk);
+            for staged in staged.iter().filter(|staged| staged.loads && !staged.ahead) {
+                transfer(this, staged, row, Kind::LoadChunk);
             }
             let by_address = staged.iter().flat_map(|staged| {
                 let addresses = staged.stream.addresses.iter();
@@ -252,6 +311,7 @@ impl Lowering {
             });
             let mut rewrite = Rewrite {
                 shape,
+                row,
                 lens,
                 staged: by_address.collect(),
                 known: HashMap::new(),
@@ -262,18 +322,28 @@ impl Lowering {
                 true => vectorise(&mut body, cells, unknowns, shape.width),
                 false => 1,
             };
+            let first = this.stride(shape.first, row, shape.stride);
             this.each(shape.width / at_once, shape.width, |this, step| {
                 let lane = this.stride(ZERO, step, at_once);
-                this.enter_lane(shape, row, lane);
+                this.enter_lane(shape, first, lane);
                 this.extend(body);
                 Ok(())
             })?;
             for staged in staged.iter().filter(|staged| staged.stores) {
-                transfer(this, staged, Kind::StoreChunk);
+                transfer(this, staged, row, Kind::StoreChunk);
             }
             Ok(())
         })
     }
+}
+
+fn written_cells(body: &Block) -> HashSet<CellId> {
+    let ops = statements(body).into_iter().filter_map(Stmt::op);
+    ops.filter_map(|op| match op.kind {
+        Kind::Write(cell) => Some(cell),
+        _ => None,
+    })
+    .collect()
 }
 
 fn varies(operand: Operand, varying: &HashSet<Var>) -> bool {
@@ -316,6 +386,7 @@ fn find_streams(body: &Block, index: Var, varying: &HashSet<Var>) -> (Vec<Stream
 /// Turns the body into its wide form.
 struct Rewrite<'a> {
     shape: &'a Shape,
+    row: Operand,
     lens: &'a [Operand],
     staged: HashMap<Var, &'a Staged>,
     /// The conditions that the test before the loop has settled.
@@ -376,11 +447,11 @@ impl Rewrite<'_> {
         *op = match op.kind {
             Kind::Load(_) => Op {
                 kind: Kind::Read(staged.cell),
-                args: vec![at],
+                args: vec![at, staged.chunk_of(self.row)],
             },
             _ => Op {
                 kind: Kind::Write(staged.cell),
-                args: vec![op.args[1], at],
+                args: vec![op.args[1], at, staged.chunk_of(self.row)],
             },
         };
         lowering.blocks.pop().expect("pushed above")

@@ -18,7 +18,8 @@ pub(super) fn vectorise(
     width: usize,
 ) -> usize {
     let lanes = width.min(MOST_LANES);
-    let by_lane = |at: &[Operand]| at == [Operand::Var(U64, lane)];
+    let by_lane =
+        |at: &[Operand]| matches!(at, [first] | [first, _] if *first == Operand::Var(U64, lane));
     // Values that differ between lanes: those that become vectors, and those that only unused addresses need.
     let (mut vectors, mut others) = (HashSet::new(), HashSet::from([lane, index]));
     let mut widened = body.clone();

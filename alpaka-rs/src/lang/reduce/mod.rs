@@ -17,6 +17,7 @@ pub(crate) use host::fold_serial;
 pub(crate) use lanes::Lanes;
 pub use order::Order;
 pub use short::{fold_short, is_short};
+pub(crate) use warp::fold_steps;
 pub use warp::fold_warp;
 
 use super::acc::position_count;

@@ -105,11 +105,9 @@ impl Team {
             let own = raw::lane() % members * width;
             let filled = limit.saturating_sub(start).min(stride);
             raw::guard(|| {
-                for step in 0..rows / at_once {
+                let steps = limit.saturating_sub(start + own).div_ceil(at_once * stride);
+                raw::rolled(steps.min(rows / at_once), |step| {
                     let first = start + own + step * at_once * stride;
-                    if first >= limit {
-                        break;
-                    }
                     raw::sweep(first, at_once, stride, width, limit, |lane, index| {
                         let (lane, next) = (if exact { 0 } else { lane }, value(index));
                         lanes[lane] = if pairs {
@@ -118,7 +116,7 @@ impl Team {
                             op.combine(lanes[lane], next)
                         };
                     });
-                }
+                });
             });
             let kept = if exact { 1 } else { width };
             let (across, within) = (members.ilog2() as usize, kept.ilog2() as usize);
@@ -198,14 +196,15 @@ pub unsafe fn fold_warp<A: Element<Accumulator = A>, O: Operator<A>>(
         super::fold_serial(op, len, value)
     } else {
         // SAFETY: the caller's promise.
-        unsafe { fold_steps(op, len, smallest, value) }
+        unsafe { fold_steps(op, (len, len), smallest, value) }
     }
 }
 
+/// [`fold_warp`] on a device, where `len` is at most `longest`, which the host may know.
 #[device]
-unsafe fn fold_steps<A: Element, O: Operator<A>>(
+pub(crate) unsafe fn fold_steps<A: Element, O: Operator<A>>(
     op: O,
-    len: usize,
+    (len, longest): (usize, usize),
     smallest: usize,
     value: impl Fn(usize) -> A,
 ) -> A {
@@ -213,7 +212,7 @@ unsafe fn fold_steps<A: Element, O: Operator<A>>(
     unsafe {
         let team = Team::new::<A, O>(smallest);
         let step = team.warp_len();
-        if len <= step {
+        if !raw::settled(longest > step) {
             return raw::shuffle(team.warp_total(op, 0, len, &value), 0);
         }
         // The subtree that waits at each level is kept by a lane, which spares the memory for a stack.

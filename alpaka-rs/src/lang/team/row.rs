@@ -2,7 +2,7 @@
 
 use super::Unshared;
 use super::few::{FEW, STAGED, fold_few, fold_staged};
-use crate::lang::reduce::{fold_block, fold_serial, fold_warp};
+use crate::lang::reduce::{fold_block, fold_serial, fold_steps};
 use crate::{Domain, Element, Operator, device, raw};
 
 /// One thread has the row. On a device, the row is then no longer than [`FEW`].
@@ -104,7 +104,7 @@ impl Row {
             unsafe {
                 let smallest = O::SMALLEST.min(size_of::<T>());
                 let total = if self.team == WARP {
-                    fold_warp(op, len, smallest, value)
+                    fold_steps(op, (len, longest), smallest, value)
                 } else {
                     fold_block(op, len, smallest, value)
                 };
@@ -157,9 +157,7 @@ impl Row {
         // SAFETY: the caller's promise.
         unsafe {
             if self.team == WARP {
-                raw::fence_block();
-                raw::ballot(true);
-                raw::fence_block();
+                raw::warp_barrier();
             } else if self.team == BLOCK {
                 raw::barrier();
             }

@@ -74,14 +74,16 @@ impl Acc {
         } else {
             // SAFETY: blocks and their warps take disjoint rows, and `typical` is the same in all threads.
             unsafe {
-                let per_warp = if typical <= FEW { raw::warp_size() } else { 1 };
-                let per_block = if typical < LONG {
-                    per_warp * (THREADS / raw::warp_size())
-                } else {
+                let (is_long, is_short) =
+                    (raw::settled(typical >= LONG), raw::settled(typical <= FEW));
+                let per_warp = if is_short { raw::warp_size() } else { 1 };
+                let per_block = if is_long {
                     1
+                } else {
+                    per_warp * (THREADS / raw::warp_size())
                 };
                 raw::for_each_block(self, count.div_ceil(per_block), THREADS, |block| {
-                    if typical >= LONG {
+                    if is_long {
                         return visit(&parts, &work, block, BLOCK);
                     }
                     let start = block * per_block;
@@ -89,7 +91,15 @@ impl Acc {
                     let first = start + raw::thread() / raw::warp_size() * per_warp;
                     let step = raw::threads() / raw::warp_size() * per_warp;
                     for first in (first..end).step_by(step.max(1)) {
-                        visit_in_warp(&parts, &work, first, end.min(first + per_warp));
+                        if is_short {
+                            visit_in_warp(&parts, &work, first, end.min(first + per_warp));
+                        } else {
+                            raw::guard(|| visit(&parts, &work, first, WARP));
+                        }
+                        // This is known when the kernel is compiled, which then has no loop here.
+                        if raw::threads() >= THREADS {
+                            break;
+                        }
                     }
                 });
             }

@@ -93,6 +93,11 @@ impl Acc {
         } else {
             // SAFETY: every check outside an element loop passes or fails in the whole block.
             unsafe {
+                let has_edge = raw::unrolled(D, false, |edge, axis| {
+                    edge | (whole[axis] % S::SHAPE[axis] != 0)
+                });
+                // Without an edge, element loops need no branch for each thread.
+                let has_edge = raw::prefers_contiguous() || raw::settled(has_edge);
                 raw::for_each_block(self, count, S::THREADS, |position| {
                     let (needed, threads) = (S::THREADS, raw::threads());
                     assert!(
@@ -100,7 +105,7 @@ impl Acc {
                         "a tile needs a block of {needed} threads, but the device allows {threads}"
                     );
                     let (index, shape) = locate(position);
-                    visit(index, shape);
+                    visit(index, if has_edge { shape } else { S::SHAPE });
                 });
             }
         }
