@@ -18,7 +18,7 @@ pub fn heat2d(jobs: &mut Jobs, group: &str) -> Result<()> {
     let (queue, stream) = (jobs.queue, jobs.peers.stream);
     // SAFETY: peers.cu defines it so.
     let theirs: Peer<f32, f32, f32> = unsafe { jobs.peers.function("heat2d") }?;
-    for side in [1024, 8192] {
+    for side in [1024, 3001, 8192] {
         let host = input(side * side, 7);
         let u = queue.upload(&host)?;
         jobs.suite
@@ -63,7 +63,7 @@ pub fn nbody(jobs: &mut Jobs, group: &str) -> Result<()> {
     let (queue, stream) = (jobs.queue, jobs.peers.stream);
     // SAFETY: peers.cu defines it so.
     let theirs: Peer<[f32; 3], nbody::Body, f32> = unsafe { jobs.peers.function("nbody") }?;
-    for n in [16 << 10, 128 << 10] {
+    for n in [16 << 10, 70_001, 128 << 10] {
         let host = Vec::from_iter((0..n).map(|_| [(); 4].map(|()| jobs.suite.rng().f32())));
         let bodies = queue.upload(&host)?;
         jobs.suite
@@ -96,21 +96,25 @@ pub fn nbody(jobs: &mut Jobs, group: &str) -> Result<()> {
 }
 
 pub fn softmax(jobs: &mut Jobs, group: &str) -> Result<()> {
-    const COLUMNS: usize = 1024;
     let (queue, stream) = (jobs.queue, jobs.peers.stream);
     // SAFETY: peers.cu defines it so.
     let theirs: Peer<f32, f32, usize> = unsafe { jobs.peers.function("softmax") }?;
-    for rows in [1 << 10, 64 << 10] {
-        let host = input(rows * COLUMNS, 7);
+    for [rows, columns] in [
+        [1 << 10, 1024],
+        [64 << 10, 1024],
+        [200_001, 200],
+        [9001, 5000],
+    ] {
+        let host = input(rows * columns, 7);
         let x = queue.upload(&host)?;
         jobs.suite
             .cell(
                 group,
-                host.len(),
-                &mut Buffer::<f32, 2>::zeros(queue, [rows, COLUMNS])?,
+                format!("{rows} x {columns}"),
+                &mut Buffer::<f32, 2>::zeros(queue, [rows, columns])?,
             )
             .ours(batch(queue, |y: &mut Buffer<f32, 2>| {
-                let x = x.span().reshape([rows, COLUMNS]).unwrap();
+                let x = x.span().reshape([rows, columns]).unwrap();
                 queue.launch(softmax::softmax::<f32>(x, y)).unwrap();
             }))
             .peer(
@@ -123,7 +127,7 @@ pub fn softmax(jobs: &mut Jobs, group: &str) -> Result<()> {
                             y.span_mut().as_mut_ptr(),
                             x.span().as_ptr(),
                             rows,
-                            COLUMNS,
+                            columns,
                         )
                     };
                     assert_eq!(status, 0);
@@ -133,8 +137,8 @@ pub fn softmax(jobs: &mut Jobs, group: &str) -> Result<()> {
             .reset(|y| queue.fill(y, -1.0).unwrap())
             .run(|y| {
                 let y = queue.download(&*y).unwrap();
-                host.chunks(COLUMNS)
-                    .zip(y.chunks(COLUMNS))
+                host.chunks(columns)
+                    .zip(y.chunks(columns))
                     .all(|(x, y)| softmax::is_softmax(x, y))
             })?;
     }

@@ -4,57 +4,24 @@
 //! totals in between from left to right. Wherever it starts, it evaluates the same expression, so floats
 //! get the same bits. It waits only briefly for a total, and then works it out from the input. So no block
 //! depends on another's progress.
+//!
+//! Each 32 bits of a published value share an atomic word with their tag, so reading one takes no fence.
 
 use alpaka::{Acc, Element, Operator, device, raw};
 
-use super::blocks::{for_each_block, tile_threads};
+use super::blocks::{for_each_tile, tile_threads};
 
 /// How often a block polls for an earlier tile's total before it does that tile's work itself.
 pub(crate) const PATIENCE: usize = 512;
-/// Debug builds take tiles in swapped pairs, so that every test meets tiles that are late.
-const SWAPS_TILES: bool = cfg!(debug_assertions);
+/// The totals that a fold loads together.
+const FOLDED_AT_ONCE: usize = 16;
 
-/// A tile's state once its own total can be read. It starts at 0.
-const HAS_TOTAL: u32 = 1;
-/// A tile's state once the running total at its end can be read too.
-const HAS_RUNNING: u32 = 2;
-
-/// Runs `work(tile, states)` for each tile on a block of [`tile_threads`]. Tiles start nearly in order.
-///
-/// `states` has a word per tile, which is zero at the start. Thread 0 must fence after it last writes one.
-#[device(unsafe faces)]
-pub(crate) unsafe fn for_each_tile(acc: &Acc, tiles: usize, work: impl Fn(usize, *mut u32)) {
-    // SAFETY: all threads reach each barrier, and only atomics touch the counters.
-    unsafe {
-        let counters = raw::zeroed_scratch::<u32>(tiles + 2);
-        let (started, finished, states) = (counters, counters.add(1), counters.add(2));
-        for_each_block(acc, tiles, tile_threads(), |_| {
-            let ticket = take_ticket(started);
-            let swapped = SWAPS_TILES & ((ticket ^ 1) < tiles);
-            work(if swapped { ticket ^ 1 } else { ticket }, states);
-            if take_ticket(finished) + 1 == tiles {
-                raw::fence_device();
-                for word in (raw::thread()..tiles + 2).step_by(tile_threads()) {
-                    *counters.add(word) = 0;
-                }
-            }
-        });
-    }
-}
-
-/// Adds one to `counter` for the block, and gives all its threads the old value.
-#[device(unsafe faces)]
-unsafe fn take_ticket(counter: *mut u32) -> usize {
-    // SAFETY: the barrier lies between the write and the reads.
-    unsafe {
-        let ticket = raw::shared::<u32>(1);
-        if raw::thread() == 0 {
-            *ticket = raw::atomic_add(counter, 1);
-        }
-        raw::barrier();
-        *ticket as usize
-    }
-}
+/// The tag of a word that nobody has written.
+const MISSING: u32 = 0;
+/// The tag of a tile's own total.
+const TOTAL: u32 = 1;
+/// The tag of the running total at a tile's end, which replaces that.
+const RUNNING: u32 = 3;
 
 /// `op.combine`, from which a failed check cannot carry the thread past a barrier.
 #[device(unsafe faces)]
@@ -65,129 +32,214 @@ pub(crate) unsafe fn join<A: Element, O: Operator<A>>(op: O, left: A, right: A) 
     both
 }
 
-/// What the blocks of a launch know of each other's tiles.
-pub(crate) struct Chain<A, O> {
-    pub(crate) op: O,
+/// A block's tile, and what it knows of the others.
+pub(crate) struct Link<A, O> {
+    pub(crate) tile: usize,
+    op: O,
     /// The running total before the first tile.
-    pub(crate) initial: A,
-    pub(crate) tiles: usize,
-    /// From [`for_each_tile`].
-    pub(crate) states: *mut u32,
+    initial: A,
+    /// Each tile's tagged words.
+    states: *mut u64,
+    /// The blocks that are done with those.
+    finished: *mut u64,
+    /// In shared memory: how many were done before this one.
+    place: *mut u64,
+}
+
+/// Runs `work` for each tile on a block of [`tile_threads`]. It calls [`Link::carry`] once.
+#[device(unsafe faces)]
+pub(crate) unsafe fn for_each_link<A: Element, O: Operator<A>>(
+    acc: &Acc,
+    op: O,
+    initial: A,
+    tiles: usize,
+    work: impl Fn(&Link<A, O>),
+) {
+    // SAFETY: all threads reach the barrier, and the last block clears what no other will touch again.
+    unsafe {
+        let words = tiles * raw::word_count(initial);
+        let (states, place) = (raw::zeroed_scratch::<u64>(words + 1), raw::shared::<u64>(1));
+        for_each_tile(acc, tiles, |tile| {
+            let finished = states.add(words);
+            work(&Link {
+                tile,
+                op,
+                initial,
+                states,
+                finished,
+                place,
+            });
+            raw::barrier();
+            if *place as usize + 1 == tiles {
+                raw::fence_device();
+                for word in (raw::thread()..words + 1).step_by(tile_threads()) {
+                    *states.add(word) = 0;
+                }
+            }
+        });
+    }
 }
 
 #[device(unsafe faces)]
-impl<A: Element, O: Operator<A>> Chain<A, O> {
-    /// Publishes `total` for `tile`, and returns the running total before it. All threads call this.
+impl<A: Element, O: Operator<A>> Link<A, O> {
+    /// Publishes the tile's `total`, and returns the running total before it. All threads call this.
     ///
-    /// All threads may be asked to call `total_of(earlier)`. Once this has returned, the block may overwrite
-    /// its own input: a block that was reading it meanwhile discards what it made of it.
-    pub(crate) unsafe fn carry(&self, tile: usize, total: A, total_of: impl Fn(usize) -> A) -> A {
-        // SAFETY: a value is written before its state and read after it, with fences in between. Barriers
-        // part the writes of shared memory from the reads, and every loop's condition is the same for all threads.
+    /// Thread 0 may be asked to call `total_of(earlier)`. If it says that it `overwrites`, the block may
+    /// then overwrite its own input: a block that was reading it meanwhile discards what it made of it.
+    pub(crate) unsafe fn carry(
+        &self,
+        total: A,
+        overwrites: bool,
+        total_of: impl Fn(usize) -> A,
+    ) -> A {
+        // SAFETY: the barrier lies between the write and the reads.
         unsafe {
-            let (totals, running) = (raw::scratch::<A>(self.tiles), raw::scratch::<A>(self.tiles));
-            let (window, result) = (raw::shared::<A>(tile_threads()), raw::shared::<A>(1));
-            let (ready, thread) = (raw::shared::<u32>(1), raw::thread());
-            if thread == 0 {
-                *totals.add(tile) = total;
-                self.announce(tile, HAS_TOTAL);
-                *ready = tile_threads() as u32;
+            let (result, leads) = (raw::shared::<A>(1), raw::thread() == 0);
+            if leads {
+                self.publish(total, TOTAL);
+                if overwrites {
+                    raw::fence_device();
+                }
             }
-            let mut next = self.known_tiles(tile);
-            // Only thread 0 keeps this up to date.
-            let mut carry = self.initial;
-            if (thread == 0) & (next > 0) {
-                raw::fence_device();
-                carry = *running.add(next - 1);
-            }
-            while next < tile {
-                let wanted = (tile - next).min(tile_threads());
-                if thread < wanted {
-                    if self.has_total(next + thread, PATIENCE) {
-                        *window.add(thread) = *totals.add(next + thread);
-                    } else {
-                        raw::atomic_min(ready, thread as u32);
-                    }
-                }
-                raw::barrier();
-                let found = wanted.min(*ready as usize);
-                if thread == 0 {
-                    for step in 0..found {
-                        carry = join(self.op, carry, *window.add(step));
-                    }
-                }
-                next += found;
-                if found < wanted {
-                    let mut late = total_of(next);
-                    if thread == 0 {
-                        raw::fence_device();
-                        if self.has_total(next, 1) {
-                            late = *totals.add(next);
-                        }
-                        carry = join(self.op, carry, late);
-                    }
-                    next += 1;
-                }
-                raw::barrier();
-                if thread == 0 {
-                    *ready = tile_threads() as u32;
-                }
-                raw::barrier();
-            }
-            if thread == 0 {
+            let carry = self.look_back(total_of);
+            if leads {
+                self.publish(join(self.op, carry, total), RUNNING);
                 *result = carry;
-                *running.add(tile) = join(self.op, carry, total);
-                self.announce(tile, HAS_RUNNING);
-                raw::fence_device();
             }
             raw::barrier();
+            if leads {
+                raw::fence_device();
+                *self.place = raw::atomic_add(self.finished, 1);
+            }
             *result
         }
     }
 
-    unsafe fn announce(&self, tile: usize, state: u32) {
-        // SAFETY: the tile exists.
+    /// The running total before the tile, in thread 0. All threads call this.
+    ///
+    /// A window with a tile for each thread moves back until it holds a running total, and then forward.
+    unsafe fn look_back(&self, total_of: impl Fn(usize) -> A) -> A {
+        // SAFETY: barriers part the writes of shared memory from the reads, and every condition round a barrier
+        // is the same for all threads.
+        unsafe {
+            let (width, thread) = (tile_threads(), raw::thread());
+            let window = raw::shared::<A>(width);
+            // The window's totals from `start` up to `end` follow its last running total, with none missing.
+            let (shared_start, shared_end) = (raw::shared::<u32>(1), raw::shared::<u32>(1));
+            let (mut carry, mut has_start) = (self.initial, false);
+            let mut first = self.tile.saturating_sub(width);
+            while first < self.tile {
+                let len = (self.tile - first).min(width);
+                if thread == 0 {
+                    (*shared_start, *shared_end) = (0, len as u32);
+                }
+                let mut tag = TOTAL;
+                if thread < len {
+                    (tag, *window.add(thread)) = self.poll(first + thread, PATIENCE);
+                }
+                raw::barrier();
+                if tag == RUNNING {
+                    raw::atomic_max(shared_start, thread as u32 + 1);
+                }
+                raw::barrier();
+                let start = *shared_start;
+                if (tag == MISSING) & (thread as u32 >= start) {
+                    raw::atomic_min(shared_end, thread as u32);
+                }
+                raw::barrier();
+                let end = *shared_end;
+                has_start |= (start > 0) | (first == 0);
+                if has_start {
+                    if thread == 0 {
+                        if start > 0 {
+                            carry = *window.add(start as usize - 1);
+                        }
+                        carry = self.fold(carry, window.add(start as usize), end - start);
+                    }
+                    first += end as usize;
+                    if (end as usize) < len {
+                        if thread == 0 {
+                            carry = self.pass_late(carry, first, total_of(first));
+                        }
+                        first += 1;
+                    }
+                } else {
+                    first = first.saturating_sub(width);
+                }
+                if first < self.tile {
+                    raw::barrier();
+                }
+            }
+            carry
+        }
+    }
+
+    /// Combines `carry` with each of `count` totals in turn.
+    unsafe fn fold(&self, mut carry: A, totals: *mut A, count: u32) -> A {
+        // SAFETY: the caller has that many.
+        unsafe {
+            let batched = count - count % FOLDED_AT_ONCE as u32;
+            for batch in 0..count / FOLDED_AT_ONCE as u32 {
+                for step in 0..FOLDED_AT_ONCE {
+                    carry = join(
+                        self.op,
+                        carry,
+                        *totals.add(batch as usize * FOLDED_AT_ONCE + step),
+                    );
+                }
+            }
+            for step in batched..count {
+                carry = join(self.op, carry, *totals.add(step as usize));
+            }
+        }
+        carry
+    }
+
+    /// The running total after `tile`, whose `total` this block made from input that may have been changing.
+    unsafe fn pass_late(&self, carry: A, tile: usize, total: A) -> A {
+        // SAFETY: a tile's owner publishes and fences before it overwrites.
         unsafe {
             raw::fence_device();
-            raw::atomic_store(self.states.add(tile), state);
-        }
-    }
-
-    /// Whether `tile`'s total can be read, now or within `polls` looks.
-    unsafe fn has_total(&self, tile: usize, polls: usize) -> bool {
-        for _ in 0..polls {
-            // SAFETY: the tile exists.
-            unsafe {
-                if raw::atomic_load(self.states.add(tile)) >= HAS_TOTAL {
-                    raw::fence_device();
-                    return true;
-                }
+            let (tag, value) = self.poll(tile, 1);
+            if tag == RUNNING {
+                value
+            } else {
+                join(self.op, carry, if tag == TOTAL { value } else { total })
             }
         }
-        false
     }
 
-    /// The most tiles before `tile` whose running total can be read. All threads call this.
-    unsafe fn known_tiles(&self, tile: usize) -> usize {
-        // SAFETY: barriers part the writes from the reads, and all threads see the same `known`.
+    unsafe fn publish(&self, value: A, tag: u32) {
+        // SAFETY: the tile has these words.
         unsafe {
-            let (nearest, thread) = (raw::shared::<u32>(1), raw::thread());
-            if thread == 0 {
-                *nearest = 0;
-            }
-            let (mut end, mut known) = (tile, 0);
-            while (known == 0) & (end > 0) {
-                raw::barrier();
-                if thread < end
-                    && raw::atomic_load(self.states.add(end - thread - 1)) == HAS_RUNNING
-                {
-                    raw::atomic_max(nearest, (end - thread) as u32);
+            let words = self.states.add(self.tile * raw::word_count(value));
+            raw::map_words(value, |at: usize, word: u32| {
+                raw::atomic_store(words.add(at), (tag as u64) << 32 | word as u64);
+                word
+            });
+        }
+    }
+
+    /// What `tile` has published within `polls` looks, and its tag.
+    unsafe fn poll(&self, tile: usize, polls: usize) -> (u32, A) {
+        // SAFETY: the tile has these words.
+        unsafe {
+            let (words, mut looks) = (self.states.add(tile * raw::word_count(self.initial)), 0u32);
+            loop {
+                let (mut least, mut most) = (RUNNING, MISSING);
+                let value = raw::map_words(self.initial, |at: usize, _: u32| {
+                    let word = raw::atomic_load(words.add(at));
+                    let tag = (word >> 32) as u32;
+                    (least, most) = (least & tag, most | tag);
+                    word as u32
+                });
+                looks += 1;
+                // A total that is half replaced is soon whole.
+                let is_torn = (least == TOTAL) & (most == RUNNING);
+                if !is_torn & ((least != MISSING) | (looks as usize >= polls)) {
+                    return (least, value);
                 }
-                raw::barrier();
-                known = *nearest as usize;
-                end = end.saturating_sub(tile_threads());
             }
-            known
         }
     }
 }

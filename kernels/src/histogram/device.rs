@@ -8,7 +8,7 @@ use crate::chain::blocks::{BLOCK, for_each_block};
 /// The counters in shared memory. Few bins get several copies, so that warps collide less.
 const TABLE: usize = 4096;
 /// The most copies of each bin.
-const MOST_COPIES: usize = 8;
+const MOST_COPIES: usize = 16;
 /// Enough blocks to fill any device. More would only add tables to merge.
 const MOST_BLOCKS: usize = 1024;
 /// The most elements for one block, which its 32-bit counters can hold with room to spare.
@@ -31,6 +31,7 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
         let tile = ROWS * BLOCK * width;
         let blocks = len.div_ceil(tile).min(MOST_BLOCKS.max(len / LARGEST_SHARE));
         let copies = (TABLE / bins.max(1)).min(MOST_COPIES);
+        let has_table = raw::settled(copies > 0);
         let table = raw::shared::<u32>(TABLE);
         for_each_block(acc, blocks, BLOCK, |block| {
             let thread = raw::thread();
@@ -38,13 +39,13 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
                 *table.add(at) = 0;
             }
             raw::barrier();
-            let own = thread % copies.max(1);
+            let own = thread as u32 % copies.max(1) as u32;
             let add = |bin: u32, count: u32| {
-                if bin as usize >= bins {
+                if bin >= bins as u32 {
                     return;
                 }
-                if copies > 0 {
-                    raw::atomic_add(table.add(bin as usize * copies + own), count);
+                if has_table {
+                    raw::atomic_add(table.add((bin * copies as u32 + own) as usize), count);
                 } else {
                     raw::atomic_add(totals.add(bin as usize), count as u64);
                 }
@@ -75,7 +76,7 @@ pub(super) unsafe fn count<T: Element, F: Function<T, Output: Int>>(
                 add(current, run);
             });
             raw::barrier();
-            for bin in (thread..if copies > 0 { bins } else { 0 }).step_by(BLOCK) {
+            for bin in (thread..if has_table { bins } else { 0 }).step_by(BLOCK) {
                 let mut count = 0u32;
                 for copy in 0..copies {
                     count += *table.add(bin * copies + copy);

@@ -4,7 +4,7 @@ use alpaka::{Acc, Element, Operator, device, raw};
 
 use super::{GROUP, Job, TILE, group_outputs, scan_group};
 use crate::chain::blocks::BLOCK;
-use crate::chain::device::{Chain, for_each_tile, join};
+use crate::chain::device::{for_each_link, join};
 
 /// The groups of each thread. They lie a block's width apart.
 const ROWS: usize = TILE / GROUP / BLOCK;
@@ -31,19 +31,15 @@ pub(super) unsafe fn scan<T: Element, O: Operator<T::Accumulator>>(
     let (op, tiles) = (job.op, job.len.div_ceil(TILE));
     // SAFETY: all threads take the same path, and each writes its own groups once they have been published.
     unsafe {
-        for_each_tile(acc, tiles, |tile, states| {
-            let chain = Chain {
-                op,
-                initial,
-                tiles,
-                states,
-            };
+        let in_place = job.input as usize == job.output as usize;
+        for_each_link(acc, op, initial, tiles, |link| {
+            let tile = link.tile;
+            let total_of = |tile: usize| walk::<T, O, false>(job, tile, initial);
             if raw::prefers_contiguous() {
-                let total_of = |tile: usize| walk::<T, O, false>(job, tile, initial);
-                walk::<T, O, true>(job, tile, chain.carry(tile, total_of(tile), total_of));
+                walk::<T, O, true>(job, tile, link.carry(total_of(tile), in_place, total_of));
             } else {
                 let tree = climb(job, tile);
-                let carry = chain.carry(tile, tree.total, |earlier| climb(job, earlier).total);
+                let carry = link.carry(tree.total, in_place, total_of);
                 raw::unrolled(ROWS, (), |_, row| {
                     let prefix = descend(op, &tree, row, carry);
                     store_group(job, group_start(tile, row), prefix, tree.groups[row]);

@@ -5,7 +5,7 @@ use alpaka::{Acc, Element, Function, device, raw};
 
 use super::{Job, require_fit};
 use crate::chain::blocks::BLOCK;
-use crate::chain::device::{Chain, for_each_tile};
+use crate::chain::device::for_each_link;
 
 /// The elements of each thread. A warp's rows follow one another.
 const ROWS: usize = 16;
@@ -36,13 +36,8 @@ pub(super) unsafe fn select<
     let tiles = job.len.div_ceil(TILE);
     // SAFETY: all threads take the same path through the barriers. Each place is checked, and belongs to one element.
     unsafe {
-        for_each_tile(acc, tiles, |tile, states| {
-            let chain = Chain {
-                op: Sum,
-                initial: 0usize,
-                tiles,
-                states,
-            };
+        for_each_link(acc, Sum, 0usize, tiles, |link| {
+            let tile = link.tile;
             let put = |index: usize, kept: bool, rank: usize| {
                 let (place, end) = if kept {
                     (rank, job.room)
@@ -53,14 +48,12 @@ pub(super) unsafe fn select<
                     *job.output.add(place) = *job.input.add(index);
                 }
             };
+            let total_of = |tile: usize| walk(job, tile, 0, |_, _, _| {});
             let kept = if raw::prefers_contiguous() {
-                let total_of = |tile: usize| walk(job, tile, 0, |_, _, _| {});
-                walk(job, tile, chain.carry(tile, total_of(tile), total_of), put)
+                walk(job, tile, link.carry(total_of(tile), false, total_of), put)
             } else {
                 let votes = vote(job, tile);
-                let carry = chain.carry(tile, votes.total as usize, |earlier| {
-                    vote(job, earlier).total as usize
-                });
+                let carry = link.carry(votes.total as usize, false, total_of);
                 raw::unrolled(ROWS, (), |_, row| {
                     let rank = carry + (votes.before + votes.ranks[row]) as usize;
                     put(position(tile, row), votes.kept[row], rank);

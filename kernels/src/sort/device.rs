@@ -3,17 +3,16 @@
 //! A block ranks its tile, learns from the tiles before it where each digit's run goes, and writes the runs from
 //! shared memory. As in a scan, it counts an earlier tile itself rather than wait long for it.
 
-use alpaka::{Acc, Element, Queue, Result, Scalar, View, ViewMut, device, kernel, raw};
+use alpaka::{Acc, Element, Number, Queue, Result, Scalar, View, ViewMut, device, kernel, raw};
 
 use super::{Columns, ordered};
-use crate::chain::blocks::{BLOCK, for_each_block};
-use crate::chain::device::{PATIENCE, for_each_tile};
+use crate::chain::blocks::{BLOCK, for_each_block, for_each_tile};
+use crate::chain::device::PATIENCE;
 
 /// The values of a digit, which is a byte. Each has a thread.
 const RADIX: usize = BLOCK;
-/// The keys of each thread: as many as let 64-bit keys fit into 48 KiB of shared memory.
-const ROWS: usize = 14;
-const TILE: usize = ROWS * BLOCK;
+/// The 16-byte loads that a thread has in flight while it counts.
+const COUNTING_ROWS: usize = 4;
 /// Enough blocks to fill any device while they count.
 const COUNTING_BLOCKS: usize = 1024;
 /// A word of the table is a count above a tag of this many bits: `2 * pass + 1` if it counts one tile, and
@@ -22,21 +21,35 @@ const TAG_BITS: u32 = 8;
 
 pub(super) fn sort<'a, K: Scalar, V: Element>(
     queue: &Queue,
+    data: Columns<'a, K, V>,
+    spare: Columns<'a, K, V>,
+) -> Result<()> {
+    // The larger a tile, the fewer a block looks back over. These fit into 48 KiB of shared memory.
+    if size_of::<K>() <= 4 {
+        sort_in_tiles::<K, V, 22>(queue, data, spare)
+    } else {
+        sort_in_tiles::<K, V, 14>(queue, data, spare)
+    }
+}
+
+/// Sorts with `ROWS` keys on each thread.
+fn sort_in_tiles<'a, K: Scalar, V: Element, const ROWS: usize>(
+    queue: &Queue,
     mut data: Columns<'a, K, V>,
     mut spare: Columns<'a, K, V>,
 ) -> Result<()> {
-    let (passes, tiles) = (size_of::<K>(), data.keys.len().div_ceil(TILE));
+    let (passes, tiles) = (size_of::<K>(), data.keys.len().div_ceil(ROWS * BLOCK));
     let mut words = queue.scratch::<u64>((passes + tiles) * RADIX)?;
     queue.fill(&mut words, 0)?;
-    let (mut totals, mut table) = words.span_mut().split_at(passes * RADIX)?;
-    queue.launch(count_digits::<K>(&data.keys, &mut totals))?;
+    let (mut starts, mut table) = words.span_mut().split_at(passes * RADIX)?;
+    queue.launch(count_digits::<K>(&data.keys, &mut starts))?;
     for pass in 0..passes {
-        queue.launch(move_by_digit::<K, V>(
+        queue.launch(move_by_digit::<K, V, ROWS>(
             &data.keys,
             &data.values,
             &mut spare.keys,
             &mut spare.values,
-            &totals,
+            &starts,
             &mut table,
             pass,
         ))?;
@@ -51,21 +64,33 @@ pub(super) fn sort<'a, K: Scalar, V: Element>(
     Ok(())
 }
 
+/// The key whose digits are all the last.
+#[device(unsafe faces)]
+fn last_key<K: Scalar>() -> K {
+    let all = !K::Bits::ZERO;
+    K::from_bits(if K::IS_FLOAT | K::IS_SIGNED {
+        all >> 1
+    } else {
+        all
+    })
+}
+
 #[device(unsafe faces)]
 fn digit_of<K: Scalar>(key: K, pass: usize) -> usize {
     (ordered(key) >> (8 * pass)).to::<u8>() as usize
 }
 
-/// Adds the number of keys with each digit to `totals`, which has [`RADIX`] words per pass.
+/// Adds to `starts`, which has [`RADIX`] words per pass, the number of keys with a lower digit.
 #[kernel(unsafe)]
-fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
+fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, starts: ViewMut<u64>) {
     if on_host!() {
-        let _ = (acc, keys, totals);
+        let _ = (acc, keys, starts);
         unreachable!("`Cpu` sorts in one launch");
     } else {
-        let (len, passes) = (keys.len(), size_of::<K>());
+        let (len, passes, width) = (keys.len(), size_of::<K>(), 16 / size_of::<K>());
+        let tile = COUNTING_ROWS * BLOCK * width;
         // A block's share must fit its 32-bit counters.
-        let blocks = len.div_ceil(TILE).min(COUNTING_BLOCKS.max(len >> 30));
+        let blocks = len.div_ceil(tile).min(COUNTING_BLOCKS.max(len >> 30));
         // SAFETY: barriers part the phases of the counters, and each thread has one digit's.
         unsafe {
             let (counters, thread) = (raw::shared::<u32>(passes * RADIX), raw::thread());
@@ -74,17 +99,35 @@ fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
                     *counters.add(pass * RADIX + thread) = 0
                 });
                 raw::barrier();
-                for start in (block * TILE..len).step_by(blocks.max(1) * TILE) {
-                    raw::sweep(start + thread, ROWS, BLOCK, 1, len, |_, index| {
-                        let key = *raw::element(keys.as_ptr(), index, len);
-                        raw::unrolled(passes, (), |_, pass| {
-                            raw::atomic_add(counters.add(pass * RADIX + digit_of(key, pass)), 1);
-                        });
-                    });
+                for start in (block * tile..len).step_by(blocks.max(1) * tile) {
+                    raw::sweep(
+                        start + thread * width,
+                        COUNTING_ROWS,
+                        BLOCK * width,
+                        width,
+                        len,
+                        |_, index| {
+                            let key = *raw::element(keys.as_ptr(), index, len);
+                            raw::unrolled(passes, (), |_, pass| {
+                                raw::atomic_add(
+                                    counters.add(pass * RADIX + digit_of(key, pass)),
+                                    1,
+                                );
+                            });
+                        },
+                    );
                 }
-                raw::barrier();
-                for at in (thread..passes * RADIX).step_by(RADIX) {
-                    raw::atomic_add(totals.as_mut_ptr().add(at), *counters.add(at) as u64);
+                for pass in 0..passes {
+                    raw::barrier();
+                    let (counts, mut lower) = (counters.add(pass * RADIX), 0u32);
+                    if raw::prefers_contiguous() {
+                        for digit in 0..thread {
+                            lower += *counts.add(digit);
+                        }
+                    } else {
+                        lower = sum_before(*counts.add(thread));
+                    }
+                    raw::atomic_add(starts.as_mut_ptr().add(pass * RADIX + thread), lower as u64);
                 }
             });
         }
@@ -93,13 +136,13 @@ fn count_digits<K: Scalar>(acc: &Acc, keys: View<K>, totals: ViewMut<u64>) {
 
 /// Moves the pairs into the order of digit `pass`. `table` has [`RADIX`] words per tile, with no tag of this pass.
 #[kernel(unsafe)]
-fn move_by_digit<K: Scalar, V: Element>(
+fn move_by_digit<K: Scalar, V: Element, const ROWS: usize>(
     acc: &Acc,
     keys: View<K>,
     values: View<V>,
     sorted_keys: ViewMut<K>,
     sorted_values: ViewMut<V>,
-    totals: View<u64>,
+    starts: View<u64>,
     table: ViewMut<u64>,
     pass: usize,
 ) {
@@ -110,7 +153,7 @@ fn move_by_digit<K: Scalar, V: Element>(
             values,
             sorted_keys,
             sorted_values,
-            totals,
+            starts,
             table,
             pass,
         );
@@ -118,16 +161,16 @@ fn move_by_digit<K: Scalar, V: Element>(
     } else {
         // SAFETY: the host has sized the views.
         unsafe {
-            let pass = Pass {
+            let pass = Pass::<K, V, ROWS> {
                 keys,
                 values: values.as_ptr(),
                 sorted_keys: sorted_keys.as_mut_ptr(),
                 sorted_values: sorted_values.as_mut_ptr(),
-                totals: totals.as_ptr().add(pass * RADIX),
+                starts: starts.as_ptr().add(pass * RADIX),
                 table: table.as_mut_ptr(),
                 pass,
             };
-            for_each_tile(acc, keys.len().div_ceil(TILE), |tile, _| {
+            for_each_tile(acc, keys.len().div_ceil(ROWS * BLOCK), |tile| {
                 if raw::prefers_contiguous() {
                     pass.move_alone(tile);
                 } else {
@@ -140,20 +183,23 @@ fn move_by_digit<K: Scalar, V: Element>(
 
 /// Counts this lane's `digit` in its warp's `counters`, and returns how many of it came before. All lanes call this.
 #[device(unsafe faces)]
-unsafe fn rank_in_warp(counters: *mut u32, digit: usize) -> u32 {
-    // SAFETY: all lanes reach each warp operation, and the shuffle orders one row's addition before the next's.
+unsafe fn rank_in_warp(counters: *mut u32, digit: u32) -> u32 {
+    // SAFETY: all lanes reach each warp operation, and the barriers part a counter's reads from its one write.
     unsafe {
-        let peers = raw::unrolled(8, raw::ballot(true), |peers, bit| {
-            let is_set = (digit >> bit) & 1 == 1;
-            let votes = raw::ballot(is_set);
-            peers & if is_set { votes } else { !votes }
+        let (lane, lanes) = (raw::lane(), u64::MAX >> (64 - raw::warp_size()));
+        let peers = raw::unrolled(8, lanes, |peers, bit| {
+            let is_set = digit & (1 << bit) != 0;
+            peers & (raw::ballot(is_set) ^ if is_set { 0 } else { lanes })
         });
-        let lower_peers = (peers & ((1u64 << raw::lane()) - 1)).count_ones();
-        let mut before = 0u32;
-        if lower_peers == 0 {
-            before = raw::atomic_add(counters.add(digit), peers.count_ones());
+        let (lower_lanes, counter) = ((1u64 << lane) - 1, counters.add(digit as usize));
+        let rank = *counter + (peers & lower_lanes).count_ones();
+        raw::warp_barrier();
+        // The last of the peers knows how many they are.
+        if peers & (lanes << lane << 1) == 0 {
+            *counter = rank + 1;
         }
-        raw::shuffle(before, peers.trailing_zeros() as usize) + lower_peers
+        raw::warp_barrier();
+        rank
     }
 }
 
@@ -184,20 +230,22 @@ unsafe fn sum_before(value: u32) -> u32 {
     }
 }
 
-/// The memory of one pass.
-struct Pass<'a, K, V> {
+/// The memory of one pass, whose tiles have `ROWS` keys for each thread of a block.
+struct Pass<'a, K, V, const ROWS: usize> {
     keys: View<'a, K>,
     values: *const V,
     sorted_keys: *mut K,
     sorted_values: *mut V,
-    /// The number of keys with each digit.
-    totals: *const u64,
+    /// Where the first key with each digit goes.
+    starts: *const u64,
     table: *mut u64,
     pass: usize,
 }
 
 #[device(unsafe faces)]
-impl<K: Scalar, V: Element> Pass<'_, K, V> {
+impl<K: Scalar, V: Element, const ROWS: usize> Pass<'_, K, V, ROWS> {
+    const TILE: usize = ROWS * BLOCK;
+
     /// Moves a tile with a whole block. All threads call this.
     unsafe fn move_together(&self, tile: usize) {
         let (keys, len, pass) = (self.keys, self.keys.len(), self.pass);
@@ -211,28 +259,32 @@ impl<K: Scalar, V: Element> Pass<'_, K, V> {
                 raw::shared::<usize>(RADIX),
             );
             let (staged, origins) = (
-                raw::shared::<K>(TILE),
-                raw::shared::<u16>(if has_values { TILE } else { 1 }),
+                raw::shared::<K>(Self::TILE),
+                raw::shared::<u16>(if has_values { Self::TILE } else { 1 }),
             );
             let own_counters = counters.add(thread / width * RADIX);
-            let start = tile * TILE;
-            let filled = (len - start).min(TILE);
+            let start = tile * Self::TILE;
+            let filled = (len - start).min(Self::TILE);
             let origin = |row: usize| (thread - lane) * ROWS + row * width + lane;
-            let held: [K; ROWS] =
-                std::array::from_fn(|row| *keys.as_ptr().add(start + origin(row).min(filled - 1)));
-            let digit = |row: usize| {
-                if origin(row) < filled {
-                    digit_of(held[row], pass)
-                } else {
-                    RADIX - 1
-                }
+            let own = keys.as_ptr().add(start);
+            let held: [K; ROWS] = if filled == Self::TILE {
+                std::array::from_fn(|row| *own.add(origin(row)))
+            } else {
+                std::array::from_fn(|row| {
+                    if origin(row) < filled {
+                        *own.add(origin(row))
+                    } else {
+                        last_key()
+                    }
+                })
             };
+            let digit = |row: usize| digit_of(held[row], pass);
             for warp in 0..warps {
                 *counters.add(warp * RADIX + thread) = 0;
             }
             raw::barrier();
             let ranks: [u32; ROWS] =
-                std::array::from_fn(|row| rank_in_warp(own_counters, digit(row)));
+                std::array::from_fn(|row| rank_in_warp(own_counters, digit(row) as u32));
             raw::barrier();
 
             let mut with_padding = 0u32;
@@ -241,7 +293,7 @@ impl<K: Scalar, V: Element> Pass<'_, K, V> {
             }
             let count = with_padding as usize
                 - if thread + 1 == RADIX {
-                    TILE - filled
+                    Self::TILE - filled
                 } else {
                     0
                 };
@@ -278,8 +330,8 @@ impl<K: Scalar, V: Element> Pass<'_, K, V> {
 
     /// Moves a tile on one thread.
     unsafe fn move_alone(&self, tile: usize) {
-        let (keys, start) = (self.keys.as_ptr(), tile * TILE);
-        let end = self.keys.len().min(start + TILE);
+        let (keys, start) = (self.keys.as_ptr(), tile * Self::TILE);
+        let end = self.keys.len().min(start + Self::TILE);
         // SAFETY: the places are a permutation, since they come from counts of these same keys.
         unsafe {
             // Each digit's count, and then where its next key goes.
@@ -333,16 +385,13 @@ impl<K: Scalar, V: Element> Pass<'_, K, V> {
                 if tag == stale + 1 {
                     place += word >> TAG_BITS;
                 } else {
-                    for index in earlier * TILE..(earlier + 1) * TILE {
+                    for index in earlier * Self::TILE..(earlier + 1) * Self::TILE {
                         place +=
                             (digit_of(*self.keys.as_ptr().add(index), self.pass) == digit) as usize;
                     }
                 }
             }
-            for lower in 0..digit {
-                place += *self.totals.add(lower) as usize;
-            }
-            place
+            place + *self.starts.add(digit) as usize
         }
     }
 }

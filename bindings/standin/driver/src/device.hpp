@@ -129,6 +129,8 @@ STANDIN_1(log2) STANDIN_1(log10) STANDIN_1(cbrt) STANDIN_1(sin) STANDIN_1(cos) S
 STANDIN_1(asin) STANDIN_1(acos) STANDIN_1(atan) STANDIN_1(sinh) STANDIN_1(cosh) STANDIN_1(tanh)
 STANDIN_1(asinh) STANDIN_1(acosh) STANDIN_1(atanh) STANDIN_1(erf)
 STANDIN_2(copysign) STANDIN_2(fmod) STANDIN_2(pow) STANDIN_2(hypot) STANDIN_2(atan2)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
 extern "C" float fmaf(float, float, float);
 extern "C" double fma(double, double, double);
 
