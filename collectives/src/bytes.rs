@@ -22,6 +22,18 @@ unsafe impl Send for Bytes {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Bytes {}
 
+/// Starts to take the cache line at `address` from its owner, so that a write need not ask again after a read.
+#[inline(always)]
+fn claim(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accesses nothing. Processors that lack this one ignore it, and the intrinsic would
+    // need a feature that stable Rust cannot enable.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    let _ = address;
+}
+
 impl Bytes {
     pub const EMPTY: Self = Self {
         start: ptr::dangling_mut(),
@@ -107,13 +119,22 @@ impl Bytes {
     /// instruction that `memcpy` picks for long copies fetches such lines at half the speed.
     #[inline]
     pub fn pull_from(self, source: Self) {
-        self.pull_and_prefetch::<false>(source);
+        self.pull(source, |_| {});
     }
 
-    /// As [`pull_from`](Self::pull_from). With `NEXT`, it also asks for as many bytes after those
-    /// that it writes, so that they travel from another core while this one is busy copying.
+    /// As [`pull_from`](Self::pull_from), and asks to own as many bytes at `next`, so that they travel from
+    /// another core while this one is busy copying. Those need not exist.
     #[inline]
-    pub fn pull_and_prefetch<const NEXT: bool>(self, source: Self) {
+    pub fn pull_and_claim(self, source: Self, next: Self) {
+        self.pull(
+            source,
+            #[inline(always)]
+            move |at| claim(next.start.wrapping_add(at)),
+        );
+    }
+
+    #[inline(always)]
+    fn pull(self, source: Self, each_line: impl Fn(usize)) {
         const LINE: usize = size_of::<Line>();
         if source.len < 1024 || self.start == source.start {
             return self.copy_from(source);
@@ -129,16 +150,11 @@ impl Bytes {
                     to.add(at).cast::<MaybeUninit<[u8; LINE]>>().write(line);
                 };
                 copy(0);
+                each_line(0);
                 let mut at = LINE - to.addr() % LINE;
                 while at < last {
                     copy(at);
-                    if NEXT {
-                        Self {
-                            start: to.wrapping_add(at + last + LINE),
-                            len: LINE,
-                        }
-                        .prefetch();
-                    }
+                    each_line(at);
                     at += LINE;
                 }
                 copy(last);
@@ -164,6 +180,14 @@ impl Bytes {
             unsafe {
                 _mm_prefetch::<_MM_HINT_T0>(self.start.cast::<Line>().wrapping_add(line).cast())
             }
+        }
+    }
+
+    /// Asks to own these cache lines, for reading and then writing them.
+    #[inline]
+    pub fn claim(self) {
+        for at in (0..self.len).step_by(size_of::<Line>()) {
+            claim(self.start.wrapping_add(at));
         }
     }
 

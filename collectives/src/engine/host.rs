@@ -121,7 +121,9 @@ impl Engine<'_> {
                     target: work.target(),
                     finish: Some(link.size),
                 })?;
-                if rounds.slices(send.len()) {
+                let is_halved =
+                    work.target().is_none() && rounds.halves(send.len(), reduction.element_size());
+                if is_halved || rounds.slices(send.len()) {
                     algorithm = Algorithm::Slices;
                 }
             }
@@ -137,8 +139,8 @@ impl Engine<'_> {
         let network = network(link, &self.state.arena, work);
         let offloads = Levels::offloads(link, work);
         if let Some(header) = header {
-            let rider = Some(work)
-                .filter(|_| header.is_plain() && link.size > 1 && !offloads && rides(link, work));
+            let rider = (header.is_plain() && link.size > 1 && !offloads && rides(link, work))
+                .then_some(work);
             #[cfg(feature = "compression")]
             let rider = rider.filter(|_| !self.state.compressor.weighs(link, work));
             let rounds = rounds(link, &mut self.state.rounds, None, work);

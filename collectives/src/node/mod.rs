@@ -2,6 +2,7 @@
 
 mod direct;
 mod movement;
+mod pair;
 pub(crate) mod protocol;
 pub(crate) mod reduce;
 pub(crate) mod rounds;

@@ -17,10 +17,12 @@ impl Rounds<'_> {
     /// Whether every pair of ranks in `work` sends something both ways, that no third rank needs.
     #[inline]
     pub fn swaps(&self, work: &Work) -> bool {
-        let mutual = matches!(
-            work.kind,
-            Kind::Allreduce | Kind::Allgather | Kind::Allgatherv
-        );
+        let mutual = match (work.kind, work.reduction) {
+            (Kind::Allreduce, Some(reduction)) => {
+                !self.halves(work.longest, reduction.element_size())
+            }
+            (kind, _) => matches!(kind, Kind::Allgather | Kind::Allgatherv),
+        };
         work.is_personal() || (mutual && self.node.size == 2 && work.longest > INLINE_CAPACITY)
     }
 
@@ -118,8 +120,10 @@ impl Rounds<'_> {
                 let len = block.min(len - offset);
                 take(start + offset, len, &|from| self.tray(from).skip(offset));
                 for to in self.others() {
-                    self.tray(to).skip(offset).pull_and_prefetch::<true>(
+                    let tray = self.tray(to).skip(offset);
+                    tray.pull_and_claim(
                         work.send.block(to).window(start + step + offset, len),
+                        tray.skip(len),
                     );
                 }
             }

@@ -32,6 +32,9 @@ impl Rounds<'_> {
     pub fn reduce(&mut self, job: Reduce) -> Step {
         if self.slices(job.send.len()) {
             self.reduce_in_slices(job)
+        } else if job.target.is_none() && self.halves(job.send.len(), job.reduction.element_size())
+        {
+            self.reduce_in_halves(job)
         } else {
             self.reduce_whole(job)
         }

@@ -35,6 +35,24 @@ impl Sink {
         unsafe { cpu::stream_bytes(from.as_ptr(), out.as_ptr(), out.len()) }
     }
 
+    /// Fills `out` from the start of `tray`, and claims as much of the tray after that.
+    #[inline]
+    pub fn take(&self, out: Bytes, tray: Bytes) {
+        let (from, next) = (tray.part(0, out.len()), tray.window(out.len(), out.len()));
+        if self.streams {
+            next.claim();
+            self.copy(out, from);
+        } else {
+            out.pull_and_claim(from, next);
+        }
+    }
+
+    /// Whether what is written leaves the cache.
+    #[inline]
+    pub fn streams(&self) -> bool {
+        self.streams
+    }
+
     /// As [`Reduction::combine`].
     #[inline]
     pub fn combine(
