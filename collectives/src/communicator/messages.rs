@@ -4,8 +4,8 @@ use alpaka::{Element, Error, ErrorKind, MemoryKind, Result, Span, SpanMut};
 
 use super::Communicator;
 use crate::bytes::Bytes;
-use crate::engine::{copy, erase, erase_mut};
-use crate::messages::{Contents, Envelope};
+use crate::engine::{Lane, copy, erase, erase_mut};
+use crate::messages::{Contents, Envelope, FromDevice, ToDevice};
 use crate::reduction::TypeInfo;
 
 /// One half of a transfer: the other rank, the tag, and the bytes.
@@ -68,7 +68,28 @@ impl Communicator {
         &self,
         element: &TypeInfo,
         send: Half<Span<u8>>,
-        mut receive: Half<SpanMut<u8>>,
+        receive: Half<SpanMut<u8>>,
+    ) -> Result<usize> {
+        let kinds = [
+            send.as_ref().map(|half| half.2.memory()),
+            receive.as_ref().map(|half| half.2.memory()),
+        ];
+        if !kinds.contains(&Some(MemoryKind::Device)) {
+            return self.transfer_through(element, send, receive, &mut [None, None]);
+        }
+        let post = &self.shared.link.post;
+        let mut lanes = std::mem::take(&mut post.lock().lanes);
+        let outcome = self.transfer_through(element, send, receive, &mut lanes);
+        post.lock().lanes = lanes;
+        outcome
+    }
+
+    fn transfer_through(
+        &self,
+        element: &TypeInfo,
+        send: Half<Span<u8>>,
+        receive: Half<SpanMut<u8>>,
+        [inward, outward]: &mut [Option<Lane>; 2],
     ) -> Result<usize> {
         let link = &self.shared.link;
         let envelope = |tag: u32, len| Envelope {
@@ -76,47 +97,66 @@ impl Communicator {
             element: element.digest(),
             len,
         };
-        let mut space = Bytes::EMPTY;
-        if let Some((from, _, span)) = &mut receive {
-            link.check_peer(*from)?;
-            if span.memory() != MemoryKind::Device {
-                let slice = span.reborrow().into_slice()?;
+        let (mut from_device, mut to_device, mut awaited) = (None, None, None);
+        if let Some((from, tag, span)) = receive {
+            link.check_peer(from)?;
+            let room = span.len();
+            let space = if span.memory() == MemoryKind::Device {
+                to_device
+                    .insert(ToDevice::new(link, from, span, outward)?)
+                    .window(0)?
+            } else {
                 // SAFETY: borrowed until this call returns, by when the post has let go of it.
-                space = unsafe { Bytes::new(slice.as_mut_ptr(), slice.len()) };
-            }
+                unsafe { Bytes::new(span.into_slice()?.as_mut_ptr(), room) }
+            };
+            awaited = Some((from, tag, room, space));
         }
         let mut ids = [0; 2];
         if let Some((to, tag, span)) = send {
             link.check_peer(to)?;
-            let contents = if span.memory() == MemoryKind::Device {
-                let mut scratch = link.post.lock().spare().take(span.len())?;
-                copy(span, scratch.zeroed(span.len()).into())?;
-                Contents::Owned(scratch)
+            let data = if span.memory() == MemoryKind::Device {
+                from_device
+                    .insert(FromDevice::new(link, to, span, inward)?)
+                    .window(0)?
             } else {
                 // SAFETY: as above.
-                Contents::Borrowed(unsafe { Bytes::new(span.as_slice()?.as_ptr(), span.len()) })
+                unsafe { Bytes::new(span.as_slice()?.as_ptr(), span.len()) }
             };
             ids[0] = link
                 .post
                 .lock()
-                .send(to, envelope(tag, span.len()), contents);
+                .send(to, envelope(tag, span.len()), Contents::Borrowed(data));
         }
-        let Some((from, tag, span)) = receive else {
-            return link.complete("send", &ids[..1]).map(|()| 0);
+        if let Some((from, tag, room, space)) = awaited {
+            ids[1] = link.post.lock().receive(from, envelope(tag, room), space);
+        }
+        link.complete_with(
+            if awaited.is_some() { "receive" } else { "send" },
+            &ids,
+            |post| {
+                if let Some(device) = &mut from_device {
+                    post.refill(ids[0], |start| device.window(start))?;
+                }
+                if let Some(device) = &mut to_device {
+                    post.refill(ids[1], |start| device.window(start))?;
+                }
+                Ok(())
+            },
+        )?;
+        let Some((from, tag, room, space)) = awaited else {
+            return Ok(0);
         };
-        ids[1] = link.post.lock().receive(from, envelope(tag, 0), space);
-        link.complete("receive", &ids)?;
 
         let message = link.post.lock().collect(ids[1], |envelope| {
             let (name, count) = (|| element.name(), |len: usize| len / element.size.max(1));
             let problem = if envelope.element != element.digest() {
                 format!("is not of {}", name())
-            } else if envelope.len > span.len() {
+            } else if envelope.len > room {
                 format!(
                     "has {} {}, but the buffer holds {}",
                     count(envelope.len),
                     name(),
-                    count(span.len())
+                    count(room)
                 )
             } else {
                 return Ok(());
@@ -127,10 +167,15 @@ impl Communicator {
             ))
         })?;
         let len = message.envelope.len;
-        if let Contents::Owned(scratch) = &message.contents {
-            // SAFETY: the message has filled `len` bytes, which are only copied.
-            let bytes = unsafe { scratch.as_slice::<u8>(len) };
-            copy(bytes.into(), span.slice(..len)?)?;
+        match (&message.contents, to_device) {
+            (Contents::Borrowed(_), None) => {}
+            (Contents::Borrowed(_), Some(mut device)) => device.store(message.start, len)?,
+            (Contents::Owned(early), None) => space.copy_from(early.bytes().part(0, len)),
+            (Contents::Owned(early), Some(device)) => {
+                // SAFETY: the message has filled `len` bytes, which are only copied.
+                let bytes = unsafe { early.as_slice::<u8>(len) };
+                copy(bytes.into(), device.space.slice(..len)?)?;
+            }
         }
         link.post.lock().spare().give_back(message.contents);
         Ok(len / element.size.max(1))

@@ -14,7 +14,7 @@ use crate::work::Work;
 pub(crate) const STAGE: usize = 256 << 10;
 
 /// One direction between a device and the host: a queue, and two stages that take turns.
-pub(super) struct Lane {
+pub(crate) struct Lane {
     queue: Queue,
     /// The one that was taken last, and the one to take next.
     stages: [Buffer<u8>; 2],

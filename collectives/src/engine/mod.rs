@@ -15,7 +15,7 @@ use std::thread;
 use alpaka::{Error, ErrorKind, MemoryKind, Result, Span};
 
 pub(crate) use self::call::{Call, Source, erase, erase_mut};
-pub(crate) use self::device::STAGE;
+pub(crate) use self::device::{Lane, STAGE};
 pub(crate) use self::fusion::copy;
 pub(crate) use self::setup::{Inherited, connect};
 use crate::bytes::{Bytes, Scratch};

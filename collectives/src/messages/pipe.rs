@@ -50,6 +50,12 @@ fn fill(space: Bytes, envelope: Envelope, data: Bytes) -> usize {
 }
 
 impl Pipe {
+    /// How much of a message each fragment to or from `peer` carries, but for the last.
+    pub fn fragment_len(link: &Link, peer: usize) -> usize {
+        let ring = link.neighbour(peer).filter(|_| peer != link.rank);
+        ring.map_or(FRAGMENT, |(node, place)| node.cell(place, place, 0).1.len()) - ENVELOPE
+    }
+
     /// Sends a fragment from the start of `data` and returns its length, unless the pipe is full.
     pub fn push(
         &mut self,

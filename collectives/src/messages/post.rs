@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::pipe::Pipe;
 use crate::bytes::{Bytes, Record, Scratch};
+use crate::engine::Lane;
 use crate::link::Link;
 use crate::transport::Transport;
 
@@ -47,6 +48,8 @@ struct Outgoing {
     to: usize,
     envelope: Envelope,
     contents: Contents,
+    /// Where in the message its contents start.
+    start: usize,
     /// How much has gone into the pipe, once any fragment has.
     sent: Option<usize>,
 }
@@ -58,6 +61,10 @@ pub(crate) struct Incoming {
     from: usize,
     pub envelope: Envelope,
     pub contents: Contents,
+    /// Where in the message its contents start.
+    pub start: usize,
+    /// The longest message that its receive can take.
+    room: usize,
     /// How much has come, once any fragment has.
     received: Option<usize>,
 }
@@ -106,8 +113,8 @@ impl Spare {
 }
 
 impl Inbox {
-    /// Adds a fragment, the start of `data`, to the message that it belongs to.
-    fn deliver(&mut self, from: usize, envelope: Envelope, data: Bytes) -> Result<()> {
+    /// Adds a fragment, the start of `data`, to the message that it belongs to, unless that has no room for it yet.
+    fn deliver(&mut self, from: usize, envelope: Envelope, data: Bytes) -> Result<bool> {
         let of_sender = |wanted: &dyn Fn(&Incoming) -> bool| {
             self.messages
                 .iter()
@@ -127,23 +134,27 @@ impl Inbox {
                 from,
                 envelope,
                 contents,
+                start: 0,
+                room: 0,
                 received: None,
             });
         }
         let message = &mut self.messages[at];
         if message.received.is_none() {
-            if message.envelope.element != envelope.element
-                || message.contents.bytes().len() < envelope.len
-            {
+            if message.envelope.element != envelope.element || message.room < envelope.len {
                 message.contents = Contents::Owned(self.spare.take(envelope.len)?);
             }
             message.envelope = envelope;
         }
         let received = message.received.get_or_insert(0);
         let fragment = data.window(0, envelope.len - *received);
-        message.contents.bytes().skip(*received).copy_from(fragment);
+        let space = message.contents.bytes().skip(*received - message.start);
+        if space.len() < fragment.len() {
+            return Ok(false);
+        }
+        space.copy_from(fragment);
         *received += fragment.len();
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -153,6 +164,8 @@ pub(crate) struct Post {
     inbox: Inbox,
     pipes: HashMap<usize, Pipe, FxBuildHasher>,
     last_id: u64,
+    /// The idle lanes from and to a device.
+    pub lanes: [Option<Lane>; 2],
 }
 
 impl Post {
@@ -168,13 +181,14 @@ impl Post {
             to,
             envelope,
             contents,
+            start: 0,
             sent: None,
         });
         self.last_id
     }
 
     /// Claims the next message from `from` with the tag of `envelope`, and returns an id. The
-    /// message goes straight to `space` if it comes later, has that element type, and fits.
+    /// message goes straight to `space` if it comes later, has that element type, and is no longer than `envelope` says.
     pub fn receive(&mut self, from: usize, envelope: Envelope, space: Bytes) -> u64 {
         self.last_id += 1;
         let (id, messages) = (Some(self.last_id), &mut self.inbox.messages);
@@ -188,10 +202,46 @@ impl Post {
                 from,
                 envelope,
                 contents: Contents::Borrowed(space),
+                start: 0,
+                room: envelope.len,
                 received: None,
             }),
         }
         self.last_id
+    }
+
+    /// If the send or receive `id` has more to come and has used up its contents, gives it `next(how much has
+    /// moved)` to go on with.
+    pub fn refill(&mut self, id: u64, next: impl FnOnce(usize) -> Result<Bytes>) -> Result<()> {
+        let sends = self.outgoing.iter_mut().filter(|message| message.id == id);
+        let sends = sends.map(|message| {
+            (
+                message.sent,
+                message.envelope,
+                &mut message.start,
+                &mut message.contents,
+            )
+        });
+        let receives = self
+            .inbox
+            .messages
+            .iter_mut()
+            .filter(|message| message.id == Some(id));
+        let receives = receives.map(|message| {
+            (
+                message.received,
+                message.envelope,
+                &mut message.start,
+                &mut message.contents,
+            )
+        });
+        if let Some((Some(moved), envelope, start, contents)) = sends.chain(receives).next()
+            && moved < envelope.len
+            && moved == *start + contents.bytes().len()
+        {
+            (*start, *contents) = (moved, Contents::Borrowed(next(moved)?));
+        }
+        Ok(())
     }
 
     /// The rank that the send or receive `id` still waits for.
@@ -275,24 +325,27 @@ impl Post {
             to,
             envelope,
             contents,
+            start,
             sent,
             ..
         } = &mut self.outgoing[at];
-        let data = contents.bytes().part(0, envelope.len);
-        if *to == link.rank {
-            return self.inbox.deliver(*to, *envelope, data).map(|()| true);
-        }
+        let data = contents.bytes().window(0, envelope.len - *start);
         let pipe = self.pipes.entry(*to).or_default();
-        while *sent != Some(data.len()) {
-            let start = sent.unwrap_or(0);
-            match pipe.push(
-                link,
-                *to,
-                *envelope,
-                data.skip(start),
-                &mut self.inbox.spare,
-            )? {
-                Some(len) => *sent = Some(start + len),
+        while *sent != Some(envelope.len) {
+            let done = sent.unwrap_or(0);
+            let rest = data.skip(done - *start);
+            let pushed = if rest.is_empty() && envelope.len > 0 {
+                None
+            } else if *to == link.rank {
+                let fragment = rest.window(0, Pipe::fragment_len(link, *to));
+                self.inbox
+                    .deliver(*to, *envelope, fragment)?
+                    .then_some(fragment.len())
+            } else {
+                pipe.push(link, *to, *envelope, rest, &mut self.inbox.spare)?
+            };
+            match pushed {
+                Some(len) => *sent = Some(done + len),
                 None => return Ok(false),
             }
         }
@@ -308,10 +361,9 @@ impl Post {
         let Some((envelope, data)) = pipe.peek(link, from, &mut self.inbox.spare)? else {
             return Ok(false);
         };
-        if only_whole && envelope.len > data.len() {
+        if (only_whole && envelope.len > data.len()) || !self.inbox.deliver(from, envelope, data)? {
             return Ok(false);
         }
-        self.inbox.deliver(from, envelope, data)?;
         pipe.pop(link, from, &mut self.inbox.spare);
         Ok(true)
     }

@@ -79,4 +79,23 @@ fn between_devices(queue: &Queue) {
     });
 }
 
-alpaka_testkit::conformance!(between_devices);
+fn check_long_device_messages(world: &Communicator, queue: &Queue) -> Result<()> {
+    let (me, size) = (world.rank(), world.size());
+    let message =
+        |rank: usize, len: usize| Vec::from_iter((0..len).map(|at| (at * 7 + rank) as u32));
+    // Round a ring, and then to itself.
+    for (to, from) in [((me + 1) % size, (me + size - 1) % size), (me, me)] {
+        for len in [0, 65_524, 65_536, 300_001] {
+            let (data, mut space) = (queue.upload(&message(me, len))?, queue.zeros(len + 1)?);
+            assert_eq!(world.send_receive(&data, to, &mut space, from, 3)?, len);
+            assert!(queue.download(&space)? == [message(from, len), vec![0]].concat());
+        }
+    }
+    Ok(())
+}
+
+fn long_ones_pass_through_stages(queue: &Queue) {
+    on_three(|world| check_long_device_messages(&world, &queue.device().queue()?));
+}
+
+alpaka_testkit::conformance!(between_devices, long_ones_pass_through_stages);
