@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::Options;
 use crate::messages::Post;
 use crate::node::Node;
+use crate::options::BetweenNodes;
 use crate::topology::{Topology, name_ranks};
 use crate::transport::Transport;
 
@@ -108,6 +109,10 @@ impl Link {
         self.failure.get_or_init(|| error.clone());
         self.node.iter().for_each(Node::leave);
         self.transport.announce_failure();
+        // A rank that is inside MPI's own collective reads no notice.
+        if self.options.between_nodes == BetweenNodes::Mpi {
+            self.transport.give_up();
+        }
         error
     }
 

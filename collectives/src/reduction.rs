@@ -1,9 +1,11 @@
 //! An operator and its element type, erased.
 
 use std::any::{TypeId, type_name};
+use std::ops::Range;
 
 use alpaka::{Buffer, Element, MemoryKind, Operator, Queue, Result, ops};
 use alpaka_kernels::{Combiner, Join, combine_into};
+use parking_lot::Mutex;
 
 use crate::bytes::Bytes;
 use crate::header::digest;
@@ -30,7 +32,8 @@ impl TypeInfo {
 
     #[inline]
     pub fn digest(&self) -> u64 {
-        digest(self.id)
+        // A `TypeId` can stay the same from one build to the next while the type's fields change.
+        digest((self.id, self.size))
     }
 
     /// The name without its modules, as in `Loc<f32, i32>`.
@@ -67,6 +70,8 @@ pub struct Reduction<'a> {
     combiner: Combiner<'a>,
     pub(crate) element: &'static TypeInfo,
     pub(crate) operator: &'static TypeInfo,
+    /// A digest of the operator's fields, or 0 if it has none.
+    pub(crate) fields: u64,
     pub(crate) commutative: bool,
     /// The operator's bytes, and its kernel. Only builds that can use the kernel compile it.
     on_device: Option<(Bytes, DeviceJoin)>,
@@ -111,6 +116,35 @@ unsafe fn join_on_device<T: Element, O: Operator<T::Accumulator>>(
     }
 }
 
+/// A digest of the numbers in `value`, which leaves out its padding.
+fn digest_of_fields<T: Element>(value: &T) -> u64 {
+    /// The bytes of each type's numbers, which are kept so that a call allocates nothing.
+    static NUMBERS: Mutex<Vec<(TypeId, Vec<Range<usize>>)>> = Mutex::new(Vec::new());
+    let (mut known, id) = (NUMBERS.lock(), TypeId::of::<T>());
+    let at = known
+        .iter()
+        .position(|(seen, _)| *seen == id)
+        .unwrap_or_else(|| {
+            let leaves = T::layout().leaves().into_iter();
+            known.push((
+                id,
+                leaves
+                    .map(|(offset, leaf)| offset..offset + leaf.size())
+                    .collect(),
+            ));
+            known.len() - 1
+        });
+    known[at].1.iter().fold(1, |so_far, bytes| {
+        let start = std::ptr::from_ref(value)
+            .cast::<u8>()
+            .wrapping_add(bytes.start);
+        // SAFETY: an element's layout lists initialised numbers inside it.
+        digest((so_far, unsafe {
+            std::slice::from_raw_parts(start, bytes.len())
+        }))
+    })
+}
+
 impl<'a> Reduction<'a> {
     /// Erases `operator` on elements of type `T`.
     #[inline]
@@ -129,6 +163,11 @@ impl<'a> Reduction<'a> {
             combiner: Combiner::new::<T, O>(operator),
             element: TypeInfo::of::<T>(),
             operator: TypeInfo::of::<O>(),
+            fields: if size_of::<O>() == 0 {
+                0
+            } else {
+                digest_of_fields(operator)
+            },
             commutative: O::COMMUTATIVE,
         }
     }

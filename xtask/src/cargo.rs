@@ -16,20 +16,8 @@ pub fn root() -> &'static Path {
 
 /// Cargo in the checkout, with the space-separated `arguments`.
 pub fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    command
-        .current_dir(root())
-        .args(arguments.split_whitespace());
-    // `cargo run` describes xtask in these. Some build scripts watch them, and would run again
-    // whenever the user goes from plain Cargo to xtask or back.
-    for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
-            command.env_remove(name);
-        }
-    }
+    let mut command = alpaka_toolchain::cargo(arguments);
+    command.current_dir(root());
     command
 }
 

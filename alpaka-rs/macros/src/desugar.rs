@@ -31,7 +31,7 @@ impl VisitMut for Desugar {
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         if let Stmt::Macro(call) = statement {
             let (attrs, mac) = (call.attrs.clone(), call.mac.clone());
-            *statement = Stmt::Expr(ExprMacro { attrs, mac }.into(), call.semi_token);
+            *statement = Stmt::Expr(Expr::Macro(ExprMacro { attrs, mac }), call.semi_token);
         }
         visit_mut::visit_stmt_mut(self, statement);
     }

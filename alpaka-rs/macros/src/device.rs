@@ -131,7 +131,7 @@ fn declaration(options: Options, mut item: ItemTrait) -> Result<TokenStream> {
 }
 
 fn implementation(options: Options, mut item: ItemImpl) -> Result<TokenStream> {
-    if let Some((_, path, _)) = item.trait_.clone() {
+    if let Some((path, _)) = item.trait_.clone() {
         let is_in = |list: &str| list.split_whitespace().any(|name| name == last_name(&path));
         if is_in(OPERATORS) {
             return operator(options, item, &path);

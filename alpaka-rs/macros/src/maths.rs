@@ -91,6 +91,6 @@ pub(crate) fn twin(method: &Signature, in_trait: bool) -> Option<TokenStream> {
         GenericParam::Const(param) => Some(&param.ident),
         GenericParam::Lifetime(_) => None,
     });
-    let (name, unsafety) = (&method.ident, method.unsafety);
+    let (name, unsafety) = (&method.ident, &method.safety);
     Some(quote!(#twin { #unsafety { Self::#name::<#(#generics),*>(#(#arguments),*) } }))
 }

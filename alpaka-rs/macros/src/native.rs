@@ -56,7 +56,7 @@ impl VisitMut for Native {
             // Behind a reference, a view might change with every store, and no loop would vectorise.
             for arg in &mut call.args {
                 if let Expr::Closure(closure) = arg {
-                    closure.capture = Some(syn::Token![move](closure.or1_token.span));
+                    closure.capture = Some(syn::Token![move](closure.inputs_begin.span));
                 }
             }
             overwrite::mark(call);

@@ -185,7 +185,7 @@ impl Pieces {
                     }
                 })
             };
-            while let Ok(free) = self.free[owner].fetch_update(Relaxed, Relaxed, take) {
+            while let Ok(free) = self.free[owner].try_update(Relaxed, Relaxed, take) {
                 let [first, end] = free.to_be_bytes();
                 run(owner, if owner == thread { first } else { end - 1 }.into());
             }

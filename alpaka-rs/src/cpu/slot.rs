@@ -74,7 +74,7 @@ impl Slot {
         let claim = |last| (last != CLAIMED).then_some(CLAIMED);
         let Ok(round) = self
             .claim
-            .fetch_update(Acquire, Relaxed, claim)
+            .try_update(Acquire, Relaxed, claim)
             .map(|last| last + 1)
         else {
             run(job, ours);

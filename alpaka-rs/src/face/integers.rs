@@ -204,6 +204,19 @@ pub trait IntFaces: Int {
         self.count_ones() == 1
     }
 
+    fn isolate_lowest_one(self) -> Self {
+        self & (Self::ZERO - self)
+    }
+
+    fn isolate_highest_one(self) -> Self {
+        // For zero the shift wraps, and the mask clears what it leaves.
+        self & Self::ONE.wrapping_shl(Self::BITS - 1 - self.leading_zeros())
+    }
+
+    fn bit_width(self) -> u32 {
+        Self::BITS - self.leading_zeros()
+    }
+
     fn next_power_of_two(self) -> Self {
         let below = Self::HIGHEST.wrapping_shr((self - Self::ONE).leading_zeros());
         Self::ONE + if self <= Self::ONE { Self::ZERO } else { below }

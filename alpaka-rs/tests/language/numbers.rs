@@ -188,7 +188,7 @@ cases! {
             (a.rem_euclid(b & !1 | 2), a.div_euclid(b & !1 | 2), a.signum(), a.wrapping_abs(), a.clamp(-3, 40)),
             (a.unsigned_abs(), a.abs_diff(b), a.wrapping_pow(by % 9), a.wrapping_neg(), a.wrapping_shl(by)),
             (big.div_ceil(by), (big >> 2).next_power_of_two(), by.ilog2(), big.wrapping_add_signed(b)),
-            (big.is_power_of_two(), big.is_multiple_of(b as u32), a.is_negative()),
+            (big.is_power_of_two(), big.is_multiple_of(b as u32), a.is_negative(), a.isolate_lowest_one(), a.isolate_highest_one(), big.bit_width()),
             (a.overflowing_add(b), a.overflowing_sub(b), big.overflowing_add(by), big.overflowing_sub(by)),
             (i64::from(a), u8::from(a < b), std::cmp::max(a, b), (-2..7).contains(&a), (0..=7).contains(&b)),
         )

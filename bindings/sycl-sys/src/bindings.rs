@@ -2,23 +2,27 @@
 
 #[doc = " Null for success. Else a message, which lasts until this thread's next failure."]
 pub type sycl_error = *const ::std::os::raw::c_char;
+#[doc = " A device and its platform's default context. It is never freed."]
 #[repr(C)]
-#[derive(Debug, Copy, Clone)]
+#[derive(Debug)]
 pub struct sycl_device {
     _unused: [u8; 0],
 }
+#[doc = " An in-order `sycl::queue`."]
 #[repr(C)]
-#[derive(Debug, Copy, Clone)]
+#[derive(Debug)]
 pub struct sycl_queue {
     _unused: [u8; 0],
 }
+#[doc = " A mark in a queue that can be recorded again and again."]
 #[repr(C)]
-#[derive(Debug, Copy, Clone)]
+#[derive(Debug)]
 pub struct sycl_event {
     _unused: [u8; 0],
 }
+#[doc = " A kernel that is ready to launch. It is never freed."]
 #[repr(C)]
-#[derive(Debug, Copy, Clone)]
+#[derive(Debug)]
 pub struct sycl_kernel {
     _unused: [u8; 0],
 }
@@ -181,8 +185,9 @@ pub struct Shim {
 impl Shim {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
     where
-        P: ::libloading::AsFilename,
+        P: AsRef<::std::ffi::OsStr>,
     {
+        let path = path.as_ref();
         let library = unsafe { ::libloading::Library::new(path) }?;
         unsafe { Self::from_library(library) }
     }

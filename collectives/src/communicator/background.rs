@@ -65,7 +65,7 @@ impl Shared {
     /// Runs `work` with the engine, after every collective that was started before.
     #[inline]
     pub fn with_engine<R>(&self, work: impl FnOnce(&mut Engine) -> R) -> R {
-        self.queued.flush();
+        self.flush_queued();
         self.with_engine_now(work)
     }
 
@@ -78,7 +78,10 @@ impl Shared {
     /// As [`with_engine`](Self::with_engine), for a task whose turn in a device's queue has come.
     #[inline]
     pub fn with_engine_now<R>(&self, work: impl FnOnce(&mut Engine) -> R) -> R {
-        let mut state = self.state.lock();
+        let mut state = self
+            .state
+            .try_lock()
+            .unwrap_or_else(|| self.wait_for_engine());
         while !self.has_ended(self.started.load(Ordering::Acquire)) {
             self.run_next(&mut state);
         }
@@ -88,9 +91,20 @@ impl Shared {
         })
     }
 
+    /// The thread that has the engine may not be one that can move the program's own messages.
+    #[cold]
+    fn wait_for_engine(&self) -> MutexGuard<'_, State> {
+        loop {
+            match self.state.try_lock_for(NAP) {
+                Some(state) => return state,
+                None => self.link.transport.make_progress(),
+            }
+        }
+    }
+
     /// Queues `call`, whose memory stays valid until it has ended, and returns its ticket.
     pub fn start(self: &Arc<Self>, call: Call<'static>) -> u64 {
-        self.queued.flush();
+        self.flush_queued();
         let mut jobs = self.jobs.lock();
         jobs.waiting.push_back(call);
         let ticket = self.started.load(Ordering::Relaxed) + 1;
@@ -137,7 +151,11 @@ impl Shared {
                 None if since.get_or_insert_with(Instant::now).elapsed() < NAPS * NAP => {
                     thread::yield_now()
                 }
-                None => thread::sleep(NAP),
+                None => {
+                    // As in `wait_for_engine`.
+                    self.link.transport.make_progress();
+                    thread::sleep(NAP);
+                }
             }
         }
         let failed = &mut self.jobs.lock().failed;

@@ -6,7 +6,7 @@ use alpaka::{Error, ErrorKind, Result};
 
 use super::{Communicator, Shared, launcher};
 use crate::Options;
-use crate::engine::{Inherited, connect};
+use crate::engine::{Call, Inherited, connect};
 use crate::header::Kind;
 use crate::transport::Transport;
 #[cfg(feature = "mpi")]
@@ -157,7 +157,10 @@ impl Communicator {
             let wishes = engine.share(
                 Kind::Split,
                 (color.is_some(), color.unwrap_or(0), key),
-                |call| call,
+                |call| Call {
+                    invalid: link.transport.usable_here().err(),
+                    ..call
+                },
             )?;
             let joins = |rank: &usize| wishes[*rank].0 && Some(wishes[*rank].1) == color;
             let mut members: Vec<usize> = (0..link.size).filter(joins).collect();

@@ -12,6 +12,7 @@ use crate::bytes::Bytes;
 use crate::engine::{Call, STAGE};
 use crate::header::Kind;
 use crate::reduction::Reduction;
+use crate::transport::Transport;
 
 /// The tasks of a communicator that are still in a queue. They are all in one, which orders them.
 #[derive(Default)]
@@ -30,16 +31,8 @@ impl Drop for Counted {
 }
 
 impl Queued {
-    /// Waits for the tasks. Their failures are left for the queue's next wait.
-    #[inline]
-    pub fn flush(&self) {
-        if self.tasks.load(Ordering::Acquire) > 0 {
-            self.wait();
-        }
-    }
-
     #[cold]
-    fn wait(&self) {
+    fn wait(&self, transport: &dyn Transport) {
         let Some(queue) = self.queue.lock().clone() else {
             return;
         };
@@ -51,12 +44,21 @@ impl Queued {
                 .as_ref()
                 .is_ok_and(|event| event.is_done() == Ok(false))
         {
+            transport.make_progress();
             thread::yield_now();
         }
     }
 }
 
 impl Shared {
+    /// Waits for the tasks in a queue. Their failures are left for its next wait.
+    #[inline]
+    pub fn flush_queued(&self) {
+        if self.queued.tasks.load(Ordering::Acquire) > 0 {
+            self.queued.wait(&*self.link.transport);
+        }
+    }
+
     /// Runs `task` once the work in `queue` has run, and before the work that follows. It may touch
     /// the memory of `accesses` that the host reaches.
     ///
@@ -77,7 +79,7 @@ impl Shared {
             return queue.wait().and_then(|()| task(self));
         }
         if self.queued.queue.lock().as_ref() != Some(queue) {
-            self.queued.flush();
+            self.flush_queued();
             *self.queued.queue.lock() = Some(queue.clone());
         }
         self.finish_started();
@@ -115,7 +117,9 @@ impl Communicator {
         if !(self.shared.can_queue(queue) && short && data.device() == queue.device()) {
             return self.allreduce_in_place(data, operator);
         }
-        let mut stage = Buffer::copy_of(queue, &data, MemoryKind::Pinned)?;
+        // The others cannot learn of a failure here, and would pair this call with the next.
+        let leave = |error| self.shared.link.fail(error);
+        let mut stage = Buffer::copy_of(queue, &data, MemoryKind::Pinned).map_err(leave)?;
         let (start, len) = (stage.as_ptr().cast(), stage.len());
         // SAFETY: the stage outlives the work that is ordered with it, and the task is such work.
         let bytes = unsafe { Bytes::new(start, len * size_of::<T>()) };
@@ -135,7 +139,8 @@ impl Communicator {
         unsafe {
             self.shared
                 .in_queue(queue, &[stage.span_mut().access()], task)
-        }?;
+        }
+        .map_err(leave)?;
         queue.copy(&stage, &mut data)
     }
 }

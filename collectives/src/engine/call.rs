@@ -168,10 +168,9 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub(super) fn header(&self, votes: Votes) -> Header {
-        let operator = self
-            .reduction
-            .as_ref()
-            .map_or(0, |reduction| reduction.operator.digest());
+        let operator = self.reduction.as_ref().map_or(0, |reduction| {
+            reduction.operator.digest() ^ reduction.fields
+        });
         Header {
             votes,
             kind: self.kind as u16,

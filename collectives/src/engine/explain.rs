@@ -29,6 +29,9 @@ fn describe(call: &Call) -> String {
     };
     if let Some(reduction) = &call.reduction {
         text += &format!(" with {}", reduction.operator.name());
+        if reduction.fields != 0 {
+            text += &format!(" with fields #{:04x}", reduction.fields as u16);
+        }
     }
     if matches!(
         call.kind,

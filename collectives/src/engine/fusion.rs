@@ -33,6 +33,7 @@ impl Engine<'_> {
         buffers: &mut [SpanMut<T>],
         reduction: Reduction,
     ) -> Result<()> {
+        let link = self.link;
         let mut lengths = rustc_hash::FxHasher::default();
         buffers
             .iter()
@@ -41,7 +42,8 @@ impl Engine<'_> {
             .state
             .packed
             .take()
-            .map_or_else(|| Scratch::new(PACK), Ok)?;
+            .map_or_else(|| Scratch::new(PACK), Ok)
+            .map_err(|error| link.fail(error))?;
         let capacity = if align_of::<T>() <= 64 {
             PACK / size_of::<T>().max(1)
         } else {
@@ -77,7 +79,8 @@ impl Engine<'_> {
                 reduce((&mut *packed).into(), packing.err())?;
                 each_part(batch, packed, |buffer, part| {
                     copy(part.into(), buffer.reborrow())
-                })?;
+                })
+                .map_err(|error| link.fail(error))?;
             }
             rest = after;
             if rest.is_empty() {

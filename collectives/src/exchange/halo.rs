@@ -319,7 +319,7 @@ impl<T: Element, const D: usize> NeighbourExchange<'_, T, D> {
 
 impl<T, const D: usize> Drop for NeighbourExchange<'_, T, D> {
     fn drop(&mut self) {
-        self.shared.queued.flush();
+        self.shared.flush_queued();
         self.routes.lock().abandon(self.shared);
     }
 }

@@ -55,6 +55,11 @@ pub(crate) trait Transport: Send + Sync {
     /// Whether a thread of ours may use the transport while the program does as it likes.
     fn allows_background_use(&self) -> bool;
 
+    /// Fails if this thread may not use the transport now.
+    fn usable_here(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn send(&self, to: usize, channel: Channel, data: Bytes) -> Result<Request>;
 
     /// Starts to receive a transfer, which may be shorter than `space`.

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use alpaka::Error;
@@ -11,9 +12,11 @@ use alpaka_testkit::{assert_error, in_child};
 
 use crate::support::{on, on_three, placed};
 
-/// A sum that panics on the rank that holds it.
+/// A sum that panics on the rank that meets [`POISON`].
 #[derive(Clone, Copy, Element)]
-pub struct Faulty(pub bool);
+struct Faulty;
+
+const POISON: u32 = u32::MAX;
 
 #[device]
 impl Operator<u32> for Faulty {
@@ -24,7 +27,7 @@ impl Operator<u32> for Faulty {
     }
 
     fn combine(self, left: u32, right: u32) -> u32 {
-        assert!(!self.0, "a faulty operator");
+        assert!(left != POISON, "a faulty operator");
         left + right
     }
 }
@@ -72,19 +75,19 @@ fn a_panic_in_an_operator_takes_its_rank_out() {
         ([0, 0, 1], true, false),
     ] {
         // The rank that panicked lives on, with its communicator, until the others have noticed.
-        let noticed = Barrier::new(3);
+        let (noticed, panics) = (Barrier::new(3), AtomicUsize::new(0));
         on(&nodes, |world| {
-            let (operator, mut shared, mut plain) = (
-                Faulty(world.rank() == 0),
-                world.allocate::<u32>(200_000)?,
-                vec![1u32; 200_000],
-            );
+            let (operator, mut shared, mut plain) =
+                (Faulty, world.allocate::<u32>(200_000)?, vec![1u32; 200_000]);
+            if world.rank() == 0 {
+                (shared[0], plain[0]) = (POISON, POISON);
+            }
             let outcome = catch_unwind(AssertUnwindSafe(|| match (allocated, blocking) {
                 (false, _) => world.allreduce_in_place(&mut plain, operator),
                 (_, true) => world.allreduce_in_place(&mut shared, operator),
                 _ => world.start_allreduce(shared, operator).wait().map(drop),
             }));
-            assert_eq!(outcome.is_err(), world.rank() == 0);
+            panics.fetch_add(outcome.is_err().into(), Relaxed);
             assert_error(
                 outcome.unwrap_or_else(|_| world.barrier()),
                 Communication,
@@ -93,6 +96,7 @@ fn a_panic_in_an_operator_takes_its_rank_out() {
             noticed.wait();
             Ok(())
         });
+        assert_eq!(panics.into_inner(), 1);
     }
 }
 

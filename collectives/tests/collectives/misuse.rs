@@ -245,3 +245,27 @@ fn a_launcher_that_announces_ranks_that_are_not_there() {
         );
     });
 }
+
+#[derive(Clone, Copy, Element)]
+struct SumModulo(u8, u32);
+
+#[device]
+impl Operator<u32> for SumModulo {
+    fn identity(self) -> u32 {
+        0
+    }
+
+    fn combine(self, left: u32, right: u32) -> u32 {
+        (left + right) % self.1
+    }
+}
+
+#[test]
+fn disagreement_on_an_operators_fields() {
+    on_three(|world| {
+        let result = world.allreduce_scalar(5u32, SumModulo(0, 7 + world.rank() as u32));
+        assert_error(result, Mismatch, &["SumModulo with fields"]);
+        assert_eq!(world.allreduce_scalar(5u32, SumModulo(0, 7))?, 1);
+        Ok(())
+    });
+}

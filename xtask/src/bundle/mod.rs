@@ -78,7 +78,6 @@ impl Bundle {
     }
 }
 
-/// Lays the programs out as Cargo does, since tests look for others beside themselves.
 fn add_programs(workspace: &Workspace, payload: &Path) -> Result<()> {
     let mpi = Mpi::system(Family::OpenMpi)?;
     let build = |arguments: &str| {
@@ -99,7 +98,7 @@ fn add_programs(workspace: &Workspace, payload: &Path) -> Result<()> {
             add(
                 &file,
                 &format!(
-                    "bin/deps/{}",
+                    "bin/tests/{}",
                     file.file_name().unwrap_or_default().display()
                 ),
             )?;

@@ -65,7 +65,7 @@ step demo 60 mpiexec --oversubscribe --bind-to none -n 2 "$work/bin/demo" defaul
 step benchmark 150 "$work/bin/bench" "$api"
 # An AMD GPU has one warp size, so the tests for the other one are skipped.
 [[ $api == hip ]] || export ALPAKA_TEST_NO_SKIP=1
-for tests in "$work"/bin/deps/*; do
+for tests in "$work"/bin/tests/*; do
   name=${tests##*/}
   step "tests: ${name%-*}" "$deadline" "$tests" --quiet "::$api"
 done

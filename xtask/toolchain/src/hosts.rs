@@ -116,14 +116,7 @@ impl Hosts {
             &format!("unshare --uts taskset -c {} sh -c", processors[0]),
         );
         command.args([r#"hostname alpaka-host0 && exec "$@""#, "sh"]);
-        command
-            .arg(launcher.get_program())
-            .args(launcher.get_args());
-        command.envs(
-            launcher
-                .get_envs()
-                .filter_map(|(name, value)| Some((name, value?))),
-        );
+        crate::append(&mut command, &launcher);
         command
             .env("ALPAKA_HOSTS", &self.name)
             .env("ALPAKA_HOST_PROCESSORS", processors.join(","));

@@ -8,4 +8,4 @@ mod process;
 pub use hosts::Hosts;
 pub use mpi::{Family, Mpi};
 pub use peers::{Peer, cache_folder, pip_install};
-pub use process::{on_path, output, run};
+pub use process::{append, cargo, on_path, output, run};

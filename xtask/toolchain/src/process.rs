@@ -29,6 +29,34 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(out.into_owned())
 }
 
+/// Cargo, with the space-separated `arguments`.
+pub fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments.split_whitespace());
+    // Cargo describes the running program in these. Some build scripts watch them, and would run again
+    // whenever the user goes from plain Cargo to this or back.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+/// Makes `wrapper`, a program that runs its last arguments, run `inner`.
+pub fn append(wrapper: &mut Command, inner: &Command) {
+    let variables = inner
+        .get_envs()
+        .filter_map(|(name, value)| Some((name, value?)));
+    wrapper
+        .arg(inner.get_program())
+        .args(inner.get_args())
+        .envs(variables);
+}
+
 /// The file that a shell would run for `program`.
 pub fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
     let program = program.as_ref();

@@ -106,7 +106,7 @@ impl Recorder {
         moved.sort_unstable();
         moved.dedup();
         let (capture, inputs, output) = (closure.capture, &closure.inputs, &closure.output);
-        let (open, close) = (closure.or1_token, closure.or2_token);
+        let (open, close) = (closure.inputs_begin, closure.inputs_end);
         Ok(Both {
             ast: quote!(__E::Closure(&[#(#params),*], &#ast, &[#(#moved),*])),
             typed: quote_spanned!(open.span=> (#capture #open #inputs #close #output {

@@ -182,8 +182,14 @@ impl Recorder {
         let Both { ast, typed } = self.expr(&branch.expr)?;
         let arm = |arm: &syn::Arm| {
             self.scoped(|this| {
-                let (pattern, original) = (this.whole(&arm.pat, true)?, &arm.pat);
-                let (test, guard) = match &arm.guard {
+                let (original, guard) = match &arm.pat {
+                    syn::Pat::Guard(guarded) => {
+                        (&*guarded.pat, Some((guarded.if_token, &guarded.guard)))
+                    }
+                    plain => (plain, None),
+                };
+                let pattern = this.whole(original, true)?;
+                let (test, guard) = match guard {
                     Some((word, test)) => {
                         let Both { ast, typed } = this.expr(test)?;
                         (quote!(__O::Some(#ast)), quote!(#word #typed))

@@ -14,6 +14,7 @@ pub(crate) use call::is_associated;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
+use syn::ReceiverKind;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Error, FnArg, Ident, Pat, Result, ReturnType, Signature, Type};
@@ -86,8 +87,17 @@ impl Source<'_> {
     /// An expression whose type is the tuple of the parameters' types.
     pub(crate) fn any_arguments(&self) -> TokenStream {
         let types = self.signature.inputs.iter().map(|param| match param {
-            FnArg::Receiver(receiver) => &receiver.ty,
-            FnArg::Typed(param) => &param.ty,
+            FnArg::Receiver(receiver) => {
+                let own = Ident::new("Self", receiver.self_token.span);
+                match &receiver.kind {
+                    ReceiverKind::Reference(and, lifetime, mutable) => {
+                        quote!(#and #lifetime #mutable #own)
+                    }
+                    ReceiverKind::Typed(_, ty) => ty.to_token_stream(),
+                    _ => own.into_token_stream(),
+                }
+            }
+            FnArg::Typed(param) => param.ty.to_token_stream(),
         });
         quote!(::alpaka::__private::any::<(#(#types,)*)>())
     }
@@ -106,11 +116,10 @@ impl Source<'_> {
                 FnArg::Typed(param) => (*param.pat).clone(),
                 FnArg::Receiver(param) => {
                     let (fact, probe) = recorder.probe(|probe| quote!(#probe.references()));
-                    let (name, by_reference) = (self_name(), param.reference.is_some());
-                    let mutates = by_reference && param.mutability.is_some();
+                    let (name, mutability) = (self_name(), param.mutability);
+                    let mutates = matches!(param.kind, ReceiverKind::Reference(_, _, Some(_)));
                     receiver = quote!(::core::option::Option::Some((#fact, #mutates)));
                     probe_receiver = quote!(#probe.place(&#name););
-                    let mutability = param.mutability.filter(|_| !by_reference);
                     parse_quote!(#mutability #name)
                 }
             };

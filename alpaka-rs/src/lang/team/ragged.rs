@@ -77,7 +77,7 @@ impl<I: Int, V: Cut<1>> Segments<'_, I, V> {
             }
             while above < self.count() {
                 require_ascending(end, self.offset(above));
-                above += above & above.wrapping_neg();
+                above += above.isolate_lowest_one();
             }
         }
     }

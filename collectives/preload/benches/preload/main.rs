@@ -1,6 +1,8 @@
 //! The preloaded library beside MPI's own collectives, and compression across a link.
 
 mod compression;
+#[path = "../../tests/preload/library.rs"]
+mod library;
 mod preloaded;
 #[path = "../../src/sizes.rs"]
 mod sizes;

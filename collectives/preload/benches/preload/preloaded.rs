@@ -1,44 +1,21 @@
 //! `MPI_*` beside `PMPI_*` in one C program, on two ranks of each system MPI.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
 
-use alpaka_bench::toolchain::{self, Family};
-use alpaka_bench::{Against, Context, Mpi, Native, Program, Record, Result, Suite, Target, ensure};
+use alpaka_bench::toolchain::Family;
+use alpaka_bench::{Against, Mpi, Native, Program, Record, Result, Suite, Target, ensure};
 
 use crate::sizes::{SHORTEST_BROADCAST, SHORTEST_REDUCE};
 use crate::{BOTH, record};
 
-const LIBRARY: &str = "libalpaka_preload.so";
-
-/// The library for `mpi`: the one that was built with this suite, or else one built now.
 fn library(suite: &Suite, mpi: &Mpi) -> Result<PathBuf> {
-    let program = env::current_exe()?;
-    if mpi.family() == Mpi::of_build()?.family() {
-        return Ok(program.with_file_name(LIBRARY));
-    }
-    ensure!(!suite.quick(), "--quick does not build the library again");
-    let target = program.ancestors().nth(3).context("no target folder")?;
-    let target = target.join(format!("preload-{}", mpi.family().suffix()));
-    let mut build = Command::new(env!("CARGO"));
-    build
-        .args([
-            "build",
-            "--quiet",
-            "--release",
-            "--features",
-            "mpi",
-            "--target-dir",
-        ])
-        .arg(&target);
-    toolchain::run(
-        build
-            .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .env("MPICC", mpi.compiler()),
-    )?;
-    Ok(target.join("release").join(LIBRARY))
+    let is_usual = mpi.family() == Mpi::of_build()?.family();
+    ensure!(
+        is_usual || !suite.quick(),
+        "--quick builds the library for one MPI"
+    );
+    crate::library::build(mpi)
 }
 
 pub fn run(suite: &mut Suite) -> Result<()> {

@@ -1,5 +1,6 @@
 //! C and C++ programs that know nothing of us, run with the library in `LD_PRELOAD`.
 
+mod library;
 mod support;
 
 use alpaka_bench::Native;

@@ -1,11 +1,14 @@
 //! Building the C program, and running one of its scenarios under the library.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use alpaka_bench::Native;
 use alpaka_toolchain::Mpi;
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| crate::library::build(&mpi()).unwrap());
 
 pub fn mpi() -> Mpi {
     Mpi::of_build().expect("the MPI that this was built with")
@@ -40,11 +43,7 @@ impl Job {
         static BUILDING: Mutex<()> = Mutex::new(());
         let program = BUILDING.lock().map(|_alone| source.mpi_program(mpi));
         let mut preload = OsString::from("LD_PRELOAD=");
-        preload.push(
-            std::env::current_exe()
-                .unwrap()
-                .with_file_name("libalpaka_preload.so"),
-        );
+        preload.push(&*LIBRARY);
         let mut command = mpi.launch_to_time(ranks, "env");
         command
             .arg(preload)

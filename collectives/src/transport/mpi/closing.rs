@@ -2,7 +2,8 @@
 //!
 //! A message that nobody received would turn up in a later communicator, which reuses the context.
 //! So a rank that leaves keeps receiving until a non-blocking sum of messages sent less messages
-//! received is zero, and frees the communicator only then. If the others are slow to leave, they
+//! received is zero, and frees the communicator only then, or once all ranks are finalising and no
+//! later one can come. If the others are slow to leave, they
 //! may be waiting for this rank, and it sends them a notice.
 //!
 //! Every function here is called with MPI running, on a thread that may use it.
@@ -15,6 +16,9 @@ use std::{mem, ptr, thread};
 
 use mpi::ffi;
 use parking_lot::Mutex;
+
+/// Whether this rank has reached `MPI_Finalize`.
+static ENDING: AtomicBool = AtomicBool::new(false);
 
 const NOTICE_TAG: c_int = 100;
 
@@ -95,8 +99,8 @@ struct Closing {
     since: Instant,
     /// The sums that have completed. Only the first may miss a notice.
     sums: usize,
-    /// This rank's balance and the total, at a fixed address for MPI.
-    cells: *mut [i64; 2],
+    /// This rank's balance and whether it is ending, and their totals, at a fixed address for MPI.
+    cells: *mut [[i64; 2]; 2],
     request: ffi::MPI_Request,
 }
 
@@ -105,7 +109,7 @@ unsafe impl Send for Closing {}
 
 impl Closing {
     fn new(context: Arc<Context>) -> Self {
-        let cells = Box::into_raw(Box::new([0; 2]));
+        let cells = Box::into_raw(Box::default());
         // SAFETY: a constant of MPI's.
         let request = unsafe { ffi::RSMPI_REQUEST_NULL };
         let mut closing = Self {
@@ -123,13 +127,16 @@ impl Closing {
         let Context { comm, balance, .. } = &*self.context;
         // SAFETY: no sum is in flight, and the cells are freed only after the last one.
         unsafe {
-            let (mine, total) = (self.cells.cast::<i64>(), self.cells.cast::<i64>().add(1));
-            *mine = balance.load(Ordering::Relaxed);
+            let (mine, total) = (&raw mut (*self.cells)[0], &raw mut (*self.cells)[1]);
+            *mine = [
+                balance.load(Ordering::Relaxed),
+                ENDING.load(Ordering::Relaxed).into(),
+            ];
             let (int, sum) = (ffi::RSMPI_INT64_T, ffi::RSMPI_SUM);
             ffi::MPI_Iallreduce(
                 mine.cast(),
                 total.cast(),
-                1,
+                2,
                 int,
                 sum,
                 *comm,
@@ -152,7 +159,9 @@ impl Closing {
                 return false;
             }
             self.sums += 1;
-            if self.sums == 1 || (*self.cells)[1] != 0 {
+            // A receive that was abandoned takes its message without being counted.
+            let [unreceived, ending] = (*self.cells)[1];
+            if self.sums == 1 || (unreceived != 0 && ending != self.context.size as i64) {
                 self.start_sum();
                 return false;
             }
@@ -193,6 +202,7 @@ pub(super) fn sweep() -> bool {
 
 /// Closes what the program left open, and waits for the other ranks, as `MPI_Finalize` will.
 pub(super) fn close_all(_exclusive: &bool) {
+    ENDING.store(true, Ordering::Relaxed);
     let open = CONTEXTS.lock().open.clone();
     open.iter().for_each(close);
     while sweep() {

@@ -6,18 +6,20 @@ use std::{mem, ptr};
 
 use alpaka::{Error, ErrorKind, Result};
 use mpi::ffi;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RecursiveRwLock, RecursiveRwLockReadGuard};
 
 use super::closing;
 
 /// True once `MPI_Finalize` has begun. Each call holds it for reading.
-static FINALIZED: RwLock<bool> = RwLock::new(false);
+static FINALIZED: RecursiveRwLock<bool> = RecursiveRwLock::new(false);
 
 /// Whether a rank's own failure should end the job rather than wait for the others at exit.
 static STUCK: AtomicBool = AtomicBool::new(false);
 
+static STARTED_BY_US: AtomicBool = AtomicBool::new(false);
+
 /// Proof that MPI is not finalised, and will not be while this lives.
-pub(super) type Running = RwLockReadGuard<'static, bool>;
+pub(super) type Running = RecursiveRwLockReadGuard<'static, bool>;
 
 fn finalized_error() -> Error {
     let message =
@@ -26,7 +28,7 @@ fn finalized_error() -> Error {
 }
 
 pub(super) fn running() -> Result<Running> {
-    let finalized = FINALIZED.read_recursive();
+    let finalized = FINALIZED.read();
     if *finalized {
         Err(finalized_error())
     } else {
@@ -52,7 +54,9 @@ pub(super) fn check(name: &str, code: c_int) -> Result<()> {
 }
 
 /// Starts MPI unless the program has, and returns whether any thread may call it at any time.
-pub(super) fn start() -> Result<bool> {
+///
+/// Where not, it fails on all but MPI's main thread, unless it may `trust_threads`.
+pub(super) fn start(trust_threads: bool) -> Result<bool> {
     static WATCHING: Mutex<bool> = Mutex::new(false);
     let mut watching = WATCHING.lock();
     if mpi::is_finalized() {
@@ -73,7 +77,15 @@ pub(super) fn start() -> Result<bool> {
                 "MPI_Init_thread",
                 ffi::MPI_Init_thread(none, none.cast(), wanted, &mut level),
             )?;
+            STARTED_BY_US.store(true, Ordering::Relaxed);
             libc::atexit(finalize_at_exit);
+        }
+        // Any thread may make these two calls.
+        let mut is_main = 0;
+        check("MPI_Query_thread", ffi::MPI_Query_thread(&mut level))?;
+        check("MPI_Is_thread_main", ffi::MPI_Is_thread_main(&mut is_main))?;
+        if level != ffi::RSMPI_THREAD_MULTIPLE && is_main == 0 && !trust_threads {
+            return Err(super::wrong_thread());
         }
         if !mem::replace(&mut *watching, true) {
             // The attributes of MPI_COMM_SELF are deleted first thing in MPI_Finalize.
@@ -86,9 +98,13 @@ pub(super) fn start() -> Result<bool> {
                 ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, none),
             )?;
         }
-        check("MPI_Query_thread", ffi::MPI_Query_thread(&mut level))?;
         Ok(level == ffi::RSMPI_THREAD_MULTIPLE)
     }
+}
+
+/// Whether the program started MPI, and so probably has traffic of its own.
+pub(super) fn is_the_programs() -> bool {
+    !STARTED_BY_US.load(Ordering::Relaxed)
 }
 
 /// Notes that a rank was lost, so that `MPI_Finalize` might wait for ever.

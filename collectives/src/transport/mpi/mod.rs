@@ -43,7 +43,10 @@ pub(crate) struct Mpi {
 impl Mpi {
     /// All ranks of the job. Starts MPI unless the program has.
     pub fn world() -> Result<Self> {
-        library::start()?;
+        // MPI allows one collective at a time on a communicator.
+        static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _turn = TURN.lock();
+        library::start(false)?;
         // SAFETY: the world exists while MPI runs.
         unsafe { Self::duplicate(ffi::RSMPI_COMM_WORLD, false) }
     }
@@ -65,17 +68,15 @@ impl Mpi {
     /// `comm` is a live communicator. With `trust_threads`, the program uses the result only as
     /// its MPI thread level allows it to use MPI.
     pub unsafe fn duplicate(comm: ffi::MPI_Comm, trust_threads: bool) -> Result<Self> {
-        let any_thread = library::start()?;
+        let any_thread = library::start(trust_threads)?;
         let _running = library::running()?;
-        let (mut main, mut between_groups) = (0, 0);
+        let mut between_groups = 0;
         // SAFETY: the caller vouches for `comm`, and the out-pointers are valid.
         unsafe {
-            check("MPI_Is_thread_main", ffi::MPI_Is_thread_main(&mut main))?;
             let callers = match (any_thread, trust_threads) {
                 (true, _) => Callers::Any,
                 (_, true) => Callers::Program,
-                _ if main != 0 => Callers::Only(thread::current().id()),
-                _ => return Err(wrong_thread()),
+                _ => Callers::Only(thread::current().id()),
             };
             check(
                 "MPI_Comm_test_inter",
@@ -296,6 +297,10 @@ impl Transport for Mpi {
         matches!(self.test(request), Ok(Some(_)))
     }
 
+    fn usable_here(&self) -> Result<()> {
+        self.enter().map(drop)
+    }
+
     fn make_progress(&self) {
         if let Ok(_running) = self.enter() {
             self.context.read_notices();
@@ -394,6 +399,10 @@ impl Drop for Mpi {
     fn drop(&mut self) {
         // Where this thread may not call MPI, the communicator is closed at MPI_Finalize.
         if let Ok(_running) = self.enter() {
+            // The program may now wait in MPI calls of its own, where no later notice could be sent.
+            if self.callers != Callers::Program && library::is_the_programs() {
+                self.context.announce();
+            }
             closing::close(&self.context);
             closing::sweep();
         }

@@ -19,9 +19,14 @@ fn runs_ahead(world: &Communicator, queue: &Queue, signal: &Path) -> Result<()> 
     let mut halo =
         world.neighbour_exchange(Pattern::new(2).send(other, ..1).receive(other, 1..))?;
     let mut field = queue.upload(&[me + 1, 0])?;
-    // The first use of each may wait, as it uploads the pattern.
+    // The first use of each may wait, as it allocates, uploads the pattern or loads a kernel.
+    let mut spare = queue.upload(&[0usize, 0])?;
+    world.allreduce_on(queue, spare.slice_mut(..1)?, Sum)?;
+    halo.start(queue, &spare)?;
+    halo.finish_with(queue, &mut spare, Sum)?;
     halo.start(queue, &field)?;
     halo.finish(queue, &mut field)?;
+    queue.wait()?;
     world.barrier()?;
     let start = Instant::now();
     while me == 1 && !signal.exists() {

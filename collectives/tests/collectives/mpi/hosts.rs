@@ -71,16 +71,9 @@ fn a_small_dev_shm_limits_nothing() {
         return skip("cannot make a mount namespace");
     }
     let launch = || {
-        let (mut command, launcher) = (Command::new("unshare"), launcher(2, &[]));
+        let mut command = Command::new("unshare");
         private(&mut command);
-        command
-            .arg(launcher.get_program())
-            .args(launcher.get_args());
-        command.envs(
-            launcher
-                .get_envs()
-                .filter_map(|(name, value)| Some((name, value?))),
-        );
+        alpaka_toolchain::append(&mut command, &launcher(2, &[]));
         command
     };
     let output = job("64 MB", launch, || {

@@ -1,6 +1,7 @@
 //! A program that starts MPI itself, and has traffic of its own.
 
 use alpaka::ErrorKind::{Communication, InvalidInput};
+use alpaka_collectives::Options;
 use alpaka_collectives::mpi::traits::{
     Communicator as _, CommunicatorCollectives as _, Destination as _, Source as _,
 };
@@ -29,7 +30,7 @@ fn with_own_mpi(nodes: &str, body: impl FnOnce(mpi::environment::Universe) -> al
 
 #[test]
 fn the_programs_own_traffic_stays_apart_and_makes_progress() {
-    for nodes in ["auto", "block:1"] {
+    for (nodes, blocks) in [("auto", true), ("auto", false), ("block:1", true)] {
         with_own_mpi(nodes, |universe| {
             let theirs = universe.world();
             let world = Communicator::from_mpi(&theirs)?;
@@ -49,7 +50,14 @@ fn the_programs_own_traffic_stays_apart_and_makes_progress() {
                         None
                     }
                 };
-                assert_eq!(world.allreduce_scalar(1, Sum), Ok(2));
+                if blocks {
+                    assert_eq!(world.allreduce_scalar(1, Sum), Ok(2));
+                } else {
+                    // Long enough for the background thread to take the engine.
+                    let pending = world.start_allreduce(vec![1], Sum);
+                    std::thread::sleep(std::time::Duration::from_millis(10));
+                    assert_eq!(pending.wait(), Ok(vec![2]));
+                }
                 receiving.map(|request| request.wait());
             });
             assert!(long == [1; 4 << 20]);
@@ -85,6 +93,33 @@ fn another_thread_cannot_break_the_thread_level() {
         let world = Communicator::from_mpi(&universe.world())?;
         let result = std::thread::scope(|scope| scope.spawn(|| world.barrier()).join().unwrap());
         assert_error(result, InvalidInput, &["MPI_THREAD_MULTIPLE"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_split_on_the_wrong_thread_of_one_rank_fails_on_all() {
+    with_own_mpi("auto", |universe| {
+        let world = Communicator::from_mpi(&universe.world())?;
+        let split = || world.duplicate().map(drop);
+        let result = match world.rank() {
+            0 => std::thread::scope(|scope| scope.spawn(split).join().unwrap()),
+            _ => split(),
+        };
+        assert_error(result, InvalidInput, &["MPI_THREAD_MULTIPLE"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_rank_that_leaves_for_the_programs_own_barrier_is_missed() {
+    with_own_mpi("block:1", |universe| {
+        let world = Communicator::from_mpi_with(&universe.world(), Options::from_env()?)?;
+        if world.rank() == 1 {
+            assert_error(world.barrier(), Communication, &["rank 0"]);
+        }
+        drop(world);
+        universe.world().barrier();
         Ok(())
     });
 }
