@@ -60,9 +60,7 @@ mod sync;
 
 #[doc(hidden)]
 pub use alpaka_ir as ir;
-pub use alpaka_macros::Buffers;
-pub use alpaka_macros::closure;
-pub use alpaka_macros::{Element, device, kernel};
+pub use alpaka_macros::{Buffers, Element, closure, device, kernel};
 pub use api::{AnyApi, Api, Cpu, Cuda, DeviceKind, HardwareTraits, Hip, IndexMapping, OneApi};
 pub use device::Device;
 pub use element::Element;
@@ -71,15 +69,18 @@ pub use event::Event;
 pub use half::{bf16, f16};
 pub use interop::RawQueue;
 pub use lang::function::Function;
-pub use lang::team::{Cut, Local, Parts, PerTile, PieceMut, Row, Rows, Segments, Shared};
+#[doc(hidden)]
+pub use lang::team::Cut;
+pub use lang::team::{Local, Parts, PerTile, PieceMut, Row, Rows, Segments, Shared};
 pub use lang::team::{SharedArray, Tile, Tile1, Tile2, Tile3, TileSize, per_tile, rows, segments};
 pub use lang::window::{Window, Windows};
 pub use lang::{Acc, Coordinates, Dim, Domain, IndexOf, Rank, ScalarView, View, ViewMut, Zip};
 pub use lang::{AtomicShared, AtomicView, Atomics, Scatter, ScatterView};
-pub use launch::{Accesses, Arg, Kernel, Param};
-pub use memory::Buffers;
+#[doc(hidden)]
+pub use launch::Accesses;
+pub use launch::{Arg, Kernel, Param};
 pub use memory::{Access, Buffer, DeviceScalar, MemoryKind, Placement, Region, Shape};
-pub use memory::{Span, SpanMut};
+pub use memory::{Buffers, Span, SpanMut};
 pub use num_complex::Complex;
 pub use number::{Float, Int, Number, Scalar};
 pub use ops::{Loc, Operator};

@@ -231,10 +231,10 @@ fn downstream_lines(backend: Backend) -> Result<String> {
         ),
         _ => String::new(),
     };
-    let path = serde_json::to_string(&root().join("alpaka-rs"))?;
+    let url = serde_json::to_string(&format!("file://{}", root().display()))?;
     Ok(format!(
-        "A crate of your own needs, in Cargo.toml:\n\n\
-         [dependencies]\nalpaka-rs = {{ path = {path}{features} }}\n\n\
+        "A crate of your own needs, in Cargo.toml, with the same source for each alpaka crate:\n\n\
+         [dependencies]\nalpaka-rs = {{ git = {url}{features} }}\n\n\
          and in .cargo/config.toml:\n\n\
          [env]\nALPAKA_BACKEND = \"{name}\"{toolkit}"
     ))

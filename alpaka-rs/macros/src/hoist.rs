@@ -50,11 +50,15 @@ pub(crate) fn checks(call: &ExprMethodCall) -> Option<Expr> {
         parse_quote_spanned!(view.span()=> (&::alpaka::__private::Hoist(&#view)).check(&#held))
     });
     let acc = &call.receiver;
-    Some(parse_quote!(match #domain {
-        #held => {
+    // The other arguments come first, since they could change the views.
+    let others =
+        (0..between.len()).map(|at| Ident::new(&format!("argument{at}"), Span::mixed_site()));
+    let others: Vec<Ident> = others.collect();
+    Some(parse_quote!(match (#domain, #(#between,)*) {
+        (#held, #(#others,)*) => {
             use ::alpaka::__private::{HoistOther as _, HoistView as _};
             #(#[allow(clippy::needless_borrow)] let () = #checks;)*
-            ::alpaka::Acc::#method(#acc, #held, #(#between,)* #closure)
+            ::alpaka::Acc::#method(#acc, #held, #(#others,)* #closure)
         }
     }))
 }
@@ -70,15 +74,9 @@ struct Scan {
 }
 
 impl Scan {
+    /// Whether it is a variable from outside. A field will not do: `Deref` could give another view each time.
     fn is_captured(&self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Field(field) => self.is_captured(&field.base),
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .is_some_and(|name| *name != self.index && !self.bound.contains(name)),
-            _ => false,
-        }
+        matches!(expr, Expr::Path(path) if path.path.get_ident().is_some_and(|name| *name != self.index && !self.bound.contains(name)))
     }
 }
 

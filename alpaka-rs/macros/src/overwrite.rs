@@ -9,8 +9,11 @@ pub(crate) fn mark(call: &mut ExprMethodCall) {
     if call.method == "for_each"
         && call.turbofish.is_none()
         && call.args.len() == 2
-        && matches!(&call.args[1], Expr::Closure(closure) if only_overwrites(closure))
+        && matches!(&call.args[1], Expr::Closure(closure) if only_overwrites(&call.args[0], closure))
     {
+        // Only the real `Acc` may get the promise, whatever else has taken its name.
+        let acc = &call.receiver;
+        call.receiver = parse_quote!(::core::convert::identity::<&::alpaka::Acc>(#acc));
         call.method = Ident::new("for_each_overwriting", call.method.span());
         call.args.insert(
             1,
@@ -20,10 +23,10 @@ pub(crate) fn mark(call: &mut ExprMethodCall) {
 }
 
 /// Whether `closure` is `|_, out| { …; *out = … }`, with no other mention of `out` and no early return.
-/// `out` may also lead a tuple.
-fn only_overwrites(closure: &ExprClosure) -> bool {
+/// `out` may also lead a tuple, if that is the `domain`'s and not one element.
+fn only_overwrites(domain: &Expr, closure: &ExprClosure) -> bool {
     let first = match closure.inputs.get(1) {
-        Some(Pat::Tuple(items)) => items.elems.first(),
+        Some(Pat::Tuple(items)) if matches!(domain, Expr::Tuple(_)) => items.elems.first(),
         other => other,
     };
     let Some(Pat::Ident(item)) = first else {
@@ -81,10 +84,19 @@ mod tests {
             ("|i, (.., a)| *a = 1", false),
         ] {
             assert_eq!(
-                super::only_overwrites(&syn::parse_str(closure).unwrap()),
+                super::only_overwrites(
+                    &syn::parse_quote!((x, y)),
+                    &syn::parse_str(closure).unwrap()
+                ),
                 expected,
                 "{closure}"
             );
         }
+    }
+
+    #[test]
+    fn one_field_of_a_tuple_element_does_not_count() {
+        let closure = syn::parse_quote!(|i, (key, _)| *key = 1);
+        assert!(!super::only_overwrites(&syn::parse_quote!(pairs), &closure));
     }
 }

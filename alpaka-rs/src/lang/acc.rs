@@ -139,7 +139,11 @@ pub(crate) fn position_count<const D: usize>(shape: [usize; D]) -> usize {
         let fits = (fits & (count <= usize::MAX / extent.max(1))) | (extent == 0);
         (count.wrapping_mul(extent), fits)
     });
-    assert!(fits, "the extents of a loop overflow when multiplied");
+    let (first, last) = (shape[0], shape[D - 1]);
+    assert!(
+        fits,
+        "the extents of a loop, from {first} to {last}, overflow when multiplied"
+    );
     // The host sizes a device's launch from this with no regard to the check, which one block can report.
     if fits { count } else { 0 }
 }

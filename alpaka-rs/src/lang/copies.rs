@@ -96,8 +96,7 @@ impl<T: Atomic, const D: usize> Shared<'_, T, D> {
 impl<T: Atomic, const D: usize> Drop for Copies<'_, T, D> {
     fn drop(&mut self) {
         let threads = std::mem::take(&mut *sync::lock(&self.shared.threads));
-        // After a failed check the output is unspecified anyway.
-        if threads.len() < 2 || thread::panicking() {
+        if threads.len() < 2 {
             return;
         }
         let (target, copies) = (&self.shared.target, &threads[1..]);

@@ -45,7 +45,7 @@ pub trait Function<Input>: Element {
 /// What [`closure!`](crate::closure) makes: the captured values `C`, the native face `N` and the face `F`.
 pub struct Closure<Input, Output, C, N, F> {
     captured: C,
-    native: N,
+    native: PhantomData<N>,
     face: PhantomData<fn(Input) -> (Output, F)>,
 }
 
@@ -76,7 +76,7 @@ impl<Input, Output, C, N, F> Closure<Input, Output, C, N, F> {
     pub fn new(
         _: Probe<Input>,
         captured: C,
-        native: N,
+        _native: N,
         _face: impl FnOnce(C, Input) -> F,
         _: SameBody,
     ) -> Self
@@ -90,11 +90,10 @@ impl<Input, Output, C, N, F> Closure<Input, Output, C, N, F> {
                 "`closure!` captures only variables with lower-case names, outside nested macros"
             );
         }
-        let face = PhantomData;
         Self {
             captured,
-            native,
-            face,
+            native: PhantomData,
+            face: PhantomData,
         }
     }
 
@@ -108,7 +107,10 @@ impl<Input, Output, C, N, F> Closure<Input, Output, C, N, F> {
 impl<Input, Output, C, N: Fn(C, Input) -> Output, F: Face> Closure<Input, Output, C, N, F> {
     #[inline(always)]
     fn run(self, input: Input) -> Output {
-        (self.native)(self.captured, input)
+        const { assert!(size_of::<N>() == 0) };
+        // SAFETY: a closure that captures nothing has one value, with no bytes.
+        let native: N = unsafe { std::mem::zeroed() };
+        native(self.captured, input)
     }
 
     /// The face of the body, under the name by which device code finds it.

@@ -20,6 +20,9 @@ type Describe = dyn Fn(u64, [u64; 2]) -> String + Send + Sync;
 
 static KERNELS: RwLock<Vec<Box<Describe>>> = RwLock::new(Vec::new());
 
+/// The memory of dropped records. Freeing it would wait for the whole device, at some later and unrelated call.
+static SPARE: Mutex<Vec<(&'static dyn Driver, [DriverMemory; 2])>> = Mutex::new(Vec::new());
+
 /// Gives a kernel its id, which is never 0. `describe` turns a site and its values into a message.
 pub(crate) fn register(describe: impl Fn(u64, [u64; 2]) -> String + Send + Sync + 'static) -> u64 {
     let mut kernels = write(&KERNELS);
@@ -30,30 +33,46 @@ pub(crate) fn register(describe: impl Fn(u64, [u64; 2]) -> String + Send + Sync 
 /// The first failure among one queue's kernels and host tasks.
 pub(crate) struct FaultRecord {
     driver: &'static dyn Driver,
-    claim: DriverMemory,
-    payload: DriverMemory,
+    /// The claim word and the payload. `None` only while dropping.
+    memory: Option<[DriverMemory; 2]>,
     reading: Mutex<()>,
     pub(super) task: Arc<TaskFailure>,
 }
 
 impl FaultRecord {
     pub fn new(driver: &'static dyn Driver) -> Result<Self> {
-        let claim = DriverMemory::new(driver, MemoryKind::Device, Layout::new::<u32>())?;
-        let payload = DriverMemory::new(driver, MemoryKind::Pinned, Layout::new::<Payload>())?;
-        // SAFETY: the memory is new, pinned, and laid out for a payload.
+        let mut spare = lock(&SPARE);
+        let kept = spare
+            .iter()
+            .position(|(owner, _)| std::ptr::addr_eq(*owner, driver));
+        let kept = kept.map(|at| spare.swap_remove(at).1);
+        drop(spare);
+        let [claim, payload] = match kept {
+            Some(memory) => memory,
+            None => [
+                DriverMemory::new(driver, MemoryKind::Device, Layout::new::<u32>())?,
+                DriverMemory::new(driver, MemoryKind::Pinned, Layout::new::<Payload>())?,
+            ],
+        };
+        // SAFETY: the memory is idle, pinned, and laid out for a payload.
         unsafe { payload.start.cast().write(Payload::default()) };
         Ok(Self {
             driver,
-            claim,
-            payload,
+            memory: Some([claim, payload]),
             reading: Mutex::new(()),
             task: Arc::default(),
         })
     }
 
+    fn memory(&self) -> &[DriverMemory; 2] {
+        self.memory.as_ref().expect("present until dropped")
+    }
+
     /// The addresses of the claim word and of the payload, as kernel arguments.
     pub fn addresses(&self) -> [u64; 2] {
-        [&self.claim, &self.payload].map(|memory| memory.start.as_ptr().expose_provenance() as u64)
+        self.memory()
+            .each_ref()
+            .map(|memory| memory.start.as_ptr().expose_provenance() as u64)
     }
 
     /// Lets the kernels that are queued after this call claim the record.
@@ -63,12 +82,12 @@ impl FaultRecord {
     /// `stream` is this device's, and is waited for before the record is dropped.
     pub unsafe fn arm(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the claim word is four bytes of device memory; the rest is the caller's promise.
-        unsafe { (self.driver).fill(stream, self.claim.start.as_ptr(), &[0; 4], 1) }
+        unsafe { (self.driver).fill(stream, self.memory()[0].start.as_ptr(), &[0; 4], 1) }
     }
 
     fn words(&self) -> &Payload {
         // SAFETY: `new` initialised it, and the host touches it only through these atomics.
-        unsafe { self.payload.start.cast().as_ref() }
+        unsafe { self.memory()[1].start.cast().as_ref() }
     }
 
     pub fn is_set(&self) -> bool {
@@ -103,5 +122,11 @@ impl FaultRecord {
             None => "an unsafe kernel wrote outside its buffers".to_owned(),
         };
         Err(Error::new(ErrorKind::Kernel, message))
+    }
+}
+
+impl Drop for FaultRecord {
+    fn drop(&mut self) {
+        lock(&SPARE).extend(self.memory.take().map(|memory| (self.driver, memory)));
     }
 }

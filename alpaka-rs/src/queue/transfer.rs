@@ -38,7 +38,8 @@ impl Queue {
     /// Copies between spans of one shape, whatever their strides.
     ///
     /// Each is in this device's memory, or anywhere that the host can read. A copy between this
-    /// device's buffers, pinned ones included, is queued; any other is done on return.
+    /// device's buffers, pinned ones included, is queued; any other is done on return. CUDA waits for the
+    /// queue when both are pinned.
     pub fn copy<'a, 'b, T: Element, const D: usize>(
         &self,
         from: impl Into<Span<'a, T, D>>,

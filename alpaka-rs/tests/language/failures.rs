@@ -162,3 +162,26 @@ conformance!(
     what_a_gpu_cannot_run_is_refused_with_its_line
 );
 conformance!(devices: host_memory_is_refused_by_a_device);
+
+#[kernel]
+fn reduces_in_a_loop(acc: &Acc, x: View<f32, 2>, out: ViewMut<f32>) {
+    let mut rest = out;
+    for row in 0..x.shape()[0] {
+        let (one, tail) = rest.split_at::<0>(1);
+        acc.reduce(x.row(row), Sum, one, |_, value| *value);
+        rest = tail;
+    }
+}
+
+fn a_reduction_in_a_loop_is_refused(queue: &Queue) -> Result<()> {
+    let (x, mut out) = (queue.zeros::<f32>(6)?, queue.zeros(2)?);
+    let outcome = queue.launch(reduces_in_a_loop(x.span().reshape([2, 3])?, &mut out));
+    assert_error(
+        outcome,
+        ErrorKind::Compile,
+        &["inside a loop", "for_each_row"],
+    );
+    Ok(())
+}
+
+conformance!(devices: a_reduction_in_a_loop_is_refused);

@@ -12,6 +12,7 @@ conformance!(
     shared_memory_is_sized_at_launch,
     a_fence_publishes_to_the_last_block,
     votes_and_shuffles_span_the_whole_warp,
+    each_launch_gets_the_variant_that_fits_it,
 );
 
 #[kernel]
@@ -216,6 +217,39 @@ fn votes_and_shuffles_span_the_whole_warp(queue: &Queue) -> Result<()> {
             neighbours: neighbours.map(|other| if warp.contains(&other) { other } else { thread }),
         };
         assert_eq!(seen, expected, "thread {thread}");
+    }
+    Ok(())
+}
+
+#[kernel]
+fn variants(acc: &Acc, a: i32, b: i32, out: ViewMut<i32>) {
+    acc.for_each(out, |i, out| {
+        // The second condition is met on one side of the first alone, and the third differs between threads.
+        let (nested, is_odd) = (
+            raw::settled(a > 0) && raw::settled(b < 0),
+            raw::settled(i % 2 == 1),
+        );
+        *out = if nested == is_odd { a / b } else { a % b };
+    });
+}
+
+fn each_launch_gets_the_variant_that_fits_it(queue: &Queue) -> Result<()> {
+    for (a, b) in [(7, -2), (-7, 2), (9, 4), (-9, -5), (8, -3)] {
+        let got = output(queue, 2, |out| queue.launch(variants(a, b, out)))?;
+        let nested = a > 0 && b < 0;
+        assert_eq!(
+            got,
+            if nested {
+                [a % b, a / b]
+            } else {
+                [a / b, a % b]
+            }
+        );
+    }
+    // The host does these divisions for a device, which must still report them.
+    for (a, b, cause) in [(1, 0, "zero"), (i32::MIN, -1, "overflow")] {
+        let got = output(queue, 2, |out| queue.launch(variants(a, b, out)));
+        assert_error(got, ErrorKind::Kernel, &[cause]);
     }
     Ok(())
 }

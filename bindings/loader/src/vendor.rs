@@ -17,8 +17,6 @@ pub struct Status(pub c_int);
 impl Status {
     /// The call succeeded.
     pub const SUCCESS: Self = Self(0);
-    /// An argument was out of range.
-    pub const INVALID_VALUE: Self = Self(1);
     /// An allocation cannot be had.
     pub const OUT_OF_MEMORY: Self = Self(2);
     /// Queued work has not finished.

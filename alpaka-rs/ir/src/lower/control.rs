@@ -11,7 +11,7 @@ const SPECULATE: usize = 12;
 /// Somewhere that `break`, `continue` or `return` goes.
 pub(super) struct Exit {
     label: Label,
-    continues: bool,
+    pub(super) continues: bool,
     scope: ScopeId,
     /// The number of open blocks just inside it.
     depth: usize,

@@ -111,6 +111,10 @@ impl Lowering {
                 Ok(Value::Scalar(self.cast(narrow, U64)))
             }
             ("shared" | "scratch" | "zeroed_scratch", Some(element), [Value::Scalar(len)]) => {
+                // Blocks are in different rounds at once, and all rounds would share this memory.
+                if name != "shared" && self.exits.iter().any(|exit| exit.continues) {
+                    return self.refuse("`acc.reduce` and scratch memory cannot be inside a loop; use `for_each_row`, or launch once per round");
+                }
                 let start = self.provide(name, *len, element.size());
                 Ok(Value::Pointer(start, Rc::new(element)))
             }
