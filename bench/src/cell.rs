@@ -10,6 +10,9 @@ use crate::report::{Label, Record, Time};
 use crate::timing::{median, turn};
 use crate::{Suite, Target};
 
+/// A contestant whose timed calls add up to this gets no more turns, since such long calls vary little.
+const ENOUGH_SECONDS: f64 = 0.25;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Ours,
@@ -161,6 +164,9 @@ impl<'a, S> Cell<'a, S> {
                     ));
                     continue;
                 };
+                if samples[index].iter().sum::<f64>() > ENOUGH_SECONDS {
+                    continue;
+                }
                 let mut fresh_call = |state: &mut S| {
                     (self.reset)(state);
                     (contestant.batch)(state, 1)

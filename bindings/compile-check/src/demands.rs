@@ -5,7 +5,7 @@ use crate::targets::{Effort, Target};
 use anyhow::{Result, ensure};
 use std::path::Path;
 
-/// A kernel that spills nothing.
+/// A kernel that spills nothing, and has no check in an inner loop.
 pub struct Demand {
     /// With the warp size, the folder within the dump that holds the kernel.
     name: &'static str,
@@ -47,6 +47,10 @@ impl Demand {
             ensure!(self.may_spill, "{name} spills registers");
             println!("note: {name} spills registers on {target}");
         }
+        ensure!(
+            code.checks_in_loops != Some(true),
+            "{name} has a check left in an inner loop"
+        );
         ensure!(
             !self.wide_loads || code.wide_loads != Some(false),
             "{name} has no 128-bit load"

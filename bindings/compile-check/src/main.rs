@@ -3,6 +3,7 @@
 
 mod demands;
 mod dump;
+mod ptx;
 mod targets;
 
 use anyhow::{Result, ensure};

@@ -30,6 +30,8 @@ pub struct Code {
     pub spills: bool,
     /// Whether it loads 128 bits at once, where that can be seen.
     pub wide_loads: Option<bool>,
+    /// Whether an innermost loop can report a failed check, where that can be seen.
+    pub checks_in_loops: Option<bool>,
 }
 
 impl Target {
@@ -101,6 +103,7 @@ fn nvidia(architecture: i32, source: &str, option: Option<&str>) -> Result<Code,
             .log
             .contains(" 0 bytes stack frame, 0 bytes spill stores"),
         wide_loads: Some(ptx.split_whitespace().any(is_wide)),
+        checks_in_loops: Some(crate::ptx::has_check_in_inner_loop(&ptx)),
     })
 }
 
@@ -115,6 +118,7 @@ fn amd(architecture: &str, source: &str, option: Option<&str>) -> Result<Code, S
     Ok(Code {
         spills: !compiled.log.contains("ScratchSize [bytes/lane]: 0 "),
         wide_loads: Some(compiled.image.as_chunks().0.iter().any(is_wide)),
+        checks_in_loops: None,
     })
 }
 
@@ -149,5 +153,6 @@ fn intel(device: &str, source: &str, option: Option<&str>) -> Result<Code> {
     Ok(Code {
         spills: log.contains("spilled"),
         wide_loads: None,
+        checks_in_loops: None,
     })
 }
