@@ -1,19 +1,16 @@
 //! The host's inner loop, which fills one set of lanes.
 
-use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::lanes::Lanes;
-use super::order::{Order, ROW_BYTES};
+use super::order::Order;
 use crate::lang::acc::for_each_row;
 use crate::number::halves;
 use crate::{Element, Operator};
 
-/// The rows that half of the lanes take before the other half does. More would confuse the prefetchers.
-const ROWS_AT_ONCE: usize = 4;
-/// Half a row of `f32`.
-const HALF_ROW: usize = ROW_BYTES / 8;
+/// The lanes in a row of `f32`.
+const F32_LANES: usize = <f32 as Order>::LANES;
 
 /// The total of `range`, which fits one set of lanes.
 #[inline(always)]
@@ -33,8 +30,8 @@ pub(super) fn leaf<V: Element, O: Operator<V::Accumulator>, const D: usize>(
         |row, columns| {
             let mut column = columns.start;
             loop {
-                while (D == 1 || lane == 0) && columns.end - column >= width {
-                    let rows = ((columns.end - column) / width).min(ROWS_AT_ONCE);
+                if (D == 1 || lane == 0) && columns.end - column >= width {
+                    let rows = (columns.end - column) / width;
                     add_rows(
                         op,
                         &mut lanes,
@@ -65,8 +62,6 @@ pub(super) fn leaf<V: Element, O: Operator<V::Accumulator>, const D: usize>(
 }
 
 /// Gives the lanes `rows` whole rows of values.
-///
-/// A row of accumulators would take all of AVX2's registers, so its halves take turns.
 #[inline(always)]
 fn add_rows<V: Element, O: Operator<V::Accumulator>>(
     op: O,
@@ -75,49 +70,34 @@ fn add_rows<V: Element, O: Operator<V::Accumulator>>(
     value: impl Fn(usize) -> V,
 ) {
     let width = V::Accumulator::LANES;
-    let splits = width >= 32 && width * size_of::<V::Accumulator>() > ROW_BYTES * 3 / 4;
-    // The count is hidden, so that the loop is not unrolled into two copies of `value`.
-    let (parts, part) = if splits {
-        (black_box(2).min(2), width / 2)
-    } else {
-        (1, width)
-    };
-    for index in 0..parts {
-        let first = index * part;
-        // A copy that nothing else sees can stay in registers.
-        let mut own = Lanes::filled(op.identity());
-        for lane in 0..part {
-            own.set(lane, lanes.get(first + lane));
-        }
-        for row in 0..rows {
-            add_part(
-                op,
-                &mut own,
-                part,
-                #[inline(always)]
-                |lane| value(row * width + first + lane),
-            );
-        }
-        for lane in 0..part {
-            lanes.set(first + lane, own.get(lane));
-        }
+    // A copy that nothing else sees can stay in registers.
+    let mut own = *lanes;
+    for row in 0..rows {
+        add_row(
+            op,
+            &mut own,
+            #[inline(always)]
+            |lane| value(row * width + lane),
+        );
     }
+    *lanes = own;
 }
 
-/// Gives the first `count` lanes, a constant, their values.
+/// Gives each lane its value.
 #[inline(always)]
-fn add_part<V: Element, O: Operator<V::Accumulator>>(
+fn add_row<V: Element, O: Operator<V::Accumulator>>(
     op: O,
     lanes: &mut Lanes<V::Accumulator>,
-    count: usize,
     value: impl Fn(usize) -> V,
 ) {
-    if const { size_of::<V>() < size_of::<V::Accumulator>() } && count == HALF_ROW {
-        let mut narrow = [MaybeUninit::uninit(); HALF_ROW];
+    let count = V::Accumulator::LANES;
+    if const { size_of::<V>() < size_of::<V::Accumulator>() && V::Accumulator::LANES == F32_LANES }
+    {
+        let mut narrow = [MaybeUninit::uninit(); F32_LANES];
         for (lane, place) in narrow.iter_mut().enumerate() {
             place.write(value(lane));
         }
-        let mut wide = [op.identity(); HALF_ROW];
+        let mut wide = [op.identity(); F32_LANES];
         // SAFETY: all were just written.
         halves::widen_all(unsafe { narrow.assume_init_ref() }, &mut wide);
         add(
