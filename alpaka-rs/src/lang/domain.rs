@@ -102,7 +102,13 @@ pub(crate) fn first_difference<const D: usize>(
 /// The neighbouring elements that a device's thread takes at once in a sweep over `O`.
 #[device(unsafe faces)]
 pub(crate) unsafe fn sweep_width<const D: usize, O: Zip<D>>() -> usize {
-    let widest = raw::vector_bytes() / O::SMALLEST.max(1);
+    // A CPU's thread loops, and tests each sweep's bounds: a cache line at a time halves that on AVX2.
+    let bytes = if raw::prefers_contiguous() {
+        64
+    } else {
+        raw::vector_bytes()
+    };
+    let widest = bytes / O::SMALLEST.max(1);
     raw::flexible_width(if O::ONE_BY_ONE { 1 } else { widest })
 }
 

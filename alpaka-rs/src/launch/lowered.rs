@@ -220,9 +220,9 @@ pub(super) unsafe fn launch(
             .as_ref()
             .map_or(fill, |blocks| blocks.evaluate(argument))
     });
-    // Blocks of one thread are a CPU's, where each costs a call and loops over its share anyway.
+    // Blocks of one thread are a CPU's, where each costs a task and loops over its share anyway.
     let most = if threads == 1 {
-        fill
+        device.compute_units() as u64
     } else {
         (MOST_THREADS / threads).into()
     };

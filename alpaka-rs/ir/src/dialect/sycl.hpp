@@ -49,6 +49,10 @@ template <int N, class T> AK_FN auto read_vector(const T& first) {
   __builtin_memcpy(&all, &first, sizeof all);
   return all;
 }
+template <class To, class Vector> AK_FN auto vector_bits(Vector all) {
+  typedef To Lanes __attribute__((ext_vector_type(sizeof(Vector) / sizeof(To))));
+  return bits<Lanes>(all);
+}
 template <class T, class Vector> AK_FN void write_vector(T& first, Vector all) {
   __builtin_memcpy(&first, &all, sizeof all);
 }

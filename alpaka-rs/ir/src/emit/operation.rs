@@ -115,6 +115,9 @@ impl Printer<'_> {
                 format!("ak::saturate<{name}>({a})")
             }
             (Kind::Cast, [a]) if from == Address => format!("{name}((u64){a})"),
+            (Kind::Bits, [a]) if self.is_vector(op.args[0]) => {
+                format!("ak::vector_bits<{name}>({a})")
+            }
             (Kind::Bits, [a]) if matches!(from, F32 | F64) || matches!(to, F32 | F64) => {
                 format!("ak::bits<{name}>({a})")
             }

@@ -317,9 +317,9 @@ impl Lowering {
                 known: HashMap::new(),
             };
             rewrite.block(this, &mut body);
-            let (cells, unknowns) = (&this.program.cells, [shape.lane, shape.index]);
+            let unknowns = [shape.lane, shape.index];
             let at_once = match this.target.contiguous {
-                true => vectorise(&mut body, cells, unknowns, shape.width),
+                true => vectorise(&mut body, &this.program, unknowns, shape.width),
                 false => 1,
             };
             let first = this.stride(shape.first, row, shape.stride);

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::Primitive::{Address, Bool, F32, F64, U32, U64};
-use crate::program::{Block, Cell, Kind, Op, Operand, Stmt, Var};
+use crate::Primitive::{self, Address, Bool, F32, F64, I32, I64, U32, U64};
+use crate::program::{Block, Kind, Op, Operand, Program, Stmt, Var};
 use crate::syntax::BinaryOp::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
 
 /// The most lanes of a vector in SPIR-V.
@@ -13,7 +13,7 @@ const MOST_LANES: usize = 16;
 /// unless it is plain arithmetic on arrays that it indexes by `lane`.
 pub(super) fn vectorise(
     body: &mut Block,
-    cells: &[Cell],
+    Program { vars, cells, .. }: &Program,
     [lane, index]: [Var; 2],
     width: usize,
 ) -> usize {
@@ -37,7 +37,9 @@ pub(super) fn vectorise(
                     vectors.insert(*var)
                 }
                 _ if uses(&vectors, &op.args) => {
-                    is_lane_wise(op) && !uses(&others, &op.args) && vectors.insert(*var)
+                    is_lane_wise(op, vars[*var].ty)
+                        && !uses(&others, &op.args)
+                        && vectors.insert(*var)
                 }
                 _ => op.kind.is_pure() && (!uses(&others, &op.args) || others.insert(*var)),
             },
@@ -56,13 +58,16 @@ pub(super) fn vectorise(
 }
 
 /// Whether the C++ for `op` means the same, lane by lane, when an operand is a vector.
-fn is_lane_wise(op: &Op) -> bool {
-    matches!(
-        (&op.kind, op.args[0].ty()),
-        (Kind::Binary(Add | Sub | Mul | Div) | Kind::Neg, F32 | F64)
-            | (
-                Kind::Binary(Add | Sub | Mul | BitAnd | BitOr | BitXor),
-                U32 | U64
-            )
-    )
+fn is_lane_wise(op: &Op, result: Primitive) -> bool {
+    // Signed arithmetic is written with casts, which vectors lack.
+    !matches!(result, I32 | I64)
+        && matches!(
+            (&op.kind, op.args[0].ty()),
+            (Kind::Binary(Add | Sub | Mul | Div) | Kind::Neg, F32 | F64)
+                | (Kind::Bits, F32 | F64 | U32 | U64)
+                | (
+                    Kind::Binary(Add | Sub | Mul | BitAnd | BitOr | BitXor),
+                    U32 | U64
+                )
+        )
 }
