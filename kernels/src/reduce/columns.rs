@@ -1,6 +1,6 @@
 //! Reducing along an outer axis on the host, for many neighbouring lines at once.
 //!
-//! Each step of the order is one pass over a *strip*: a few kilobytes that hold one accumulator for each of
+//! Each step of the order is one pass over a *strip*: some kilobytes that hold one accumulator for each of
 //! some neighbouring columns. Where the rows are short and have no gaps, a strip holds several lanes.
 
 use std::mem::MaybeUninit;
@@ -13,7 +13,7 @@ use alpaka::{cpu, raw::Order};
 use super::axis::Plan;
 use super::lines::{Sink, Source};
 
-const STRIP_BYTES: usize = 4096;
+const STRIP_BYTES: usize = 16384;
 /// Threads that share the columns take at least this much of each row.
 const NARROWEST_BYTES: usize = 512;
 
@@ -67,7 +67,7 @@ pub(super) unsafe fn fold_all<T: Element, O: Operator<T::Accumulator>>(
     let most = (columns / fitting::<T::Accumulator>(NARROWEST_BYTES)).max(1);
     let rows = plan.len.min(plan.piece);
     // Narrower strips are slower, so they are for work that other threads would not get otherwise.
-    let shares = if rows * columns * size_of::<T>() > 16 * STRIP_BYTES {
+    let shares = if rows * columns * size_of::<T>() > 4 * STRIP_BYTES {
         wanted.min(most)
     } else {
         1
