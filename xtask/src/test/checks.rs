@@ -170,16 +170,10 @@ pub fn address_sanitizer(workspace: &Workspace) -> Result<()> {
     );
     test.env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", "-Zsanitizer=address");
-    // Some tests ask for more memory than there is, and expect an error.
-    test.env("ASAN_OPTIONS", "allocator_may_return_null=1");
-    // loom switches stacks behind the sanitiser's back, and the compile-fail tests run nothing.
-    run(test.args([
-        "--",
-        "--skip",
-        "protocol",
-        "--skip",
-        "loom",
-        "--skip",
-        "compile_fail",
-    ]))
+    // Some tests ask for more memory than there is, and others forget handles on purpose.
+    test.env("ASAN_OPTIONS", "allocator_may_return_null=1:detect_leaks=0");
+    // loom switches stacks behind the sanitiser's back, the compile-fail tests run nothing, and the
+    // sanitiser's own memory would count against the resource tests.
+    let left_out = ["protocol", "loom", "compile_fail", "resources::"];
+    run(test.arg("--").args(left_out.iter().flat_map(|name| ["--skip", name])))
 }

@@ -16,7 +16,6 @@ mod place;
 mod storage;
 mod sweep;
 mod value;
-mod vectors;
 
 use std::rc::Rc;
 
