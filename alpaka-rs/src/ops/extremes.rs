@@ -81,19 +81,14 @@ fn precedes<T: Scalar>(a: T, b: T) -> bool {
     (a < b) | ((a != a) & (b == b)) | ((a == b) & (a.to_bits() > b.to_bits()))
 }
 
-/// `chosen` if that `wins`, field by field so that a loop vectorises.
+/// The index that goes with the least of two values.
+///
+/// Choosing between the two would become a masked store, which is very slow on some processors.
 #[device]
-fn pick<T: Scalar, I: Int>(wins: bool, chosen: Loc<T, I>, other: Loc<T, I>) -> Loc<T, I> {
-    Loc {
-        value: raw::select(wins, chosen.value, other.value),
-        index: raw::select(wins, chosen.index, other.index),
-    }
-}
-
-/// Whether the least of two pairs is the second.
-#[device]
-fn second_wins<T: Scalar, I: Int>(first: (T, I), second: (T, I)) -> bool {
-    precedes(second.0, first.0) | (!precedes(first.0, second.0) & (second.1 < first.1))
+fn index_of_least<T: Scalar, I: Int>(first: (T, I), second: (T, I)) -> I {
+    let one = raw::select(precedes(second.0, first.0), I::HIGHEST, first.1);
+    let other = raw::select(precedes(first.0, second.0), I::HIGHEST, second.1);
+    Min.combine(one, other)
 }
 
 #[device]
@@ -108,8 +103,10 @@ impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MinLoc {
     }
 
     fn combine(self, left: Loc<T, I>, right: Loc<T, I>) -> Loc<T, I> {
-        let wins = second_wins((left.value, left.index), (right.value, right.index));
-        pick(wins, right, left)
+        Loc {
+            value: Min.combine(left.value, right.value),
+            index: index_of_least((left.value, left.index), (right.value, right.index)),
+        }
     }
 }
 
@@ -126,7 +123,9 @@ impl<T: Scalar, I: Int> Operator<Loc<T, I>> for MaxLoc {
 
     fn combine(self, left: Loc<T, I>, right: Loc<T, I>) -> Loc<T, I> {
         let (first, second) = (mirror(left.value), mirror(right.value));
-        let wins = second_wins((first, left.index), (second, right.index));
-        pick(wins, right, left)
+        Loc {
+            value: Max.combine(left.value, right.value),
+            index: index_of_least((first, left.index), (second, right.index)),
+        }
     }
 }

@@ -175,5 +175,7 @@ pub fn address_sanitizer(workspace: &Workspace) -> Result<()> {
     // loom switches stacks behind the sanitiser's back, the compile-fail tests run nothing, and the
     // sanitiser's own memory would count against the resource tests.
     let left_out = ["protocol", "loom", "compile_fail", "resources::"];
-    run(test.arg("--").args(left_out.iter().flat_map(|name| ["--skip", name])))
+    run(test
+        .arg("--")
+        .args(left_out.iter().flat_map(|name| ["--skip", name])))
 }

@@ -48,11 +48,12 @@ fn halves<A: Element, O: Operator<A>, const HALF: usize>(
     len: usize,
     value: &impl Fn(usize) -> A,
 ) -> A {
-    let (identity, pairs) = (op.identity(), (len - HALF) as i32);
+    // As integers, the compiler would compare 64 bits for each lane.
+    let (identity, pairs) = (op.identity(), (len - HALF) as i32 as f32);
     let mut lanes = [identity; HALF];
     raw::unrolled(HALF, (), |_, lane| {
         let (low, high) = (op.combine(identity, value(lane)), value(lane + HALF));
-        let paired = (lane as i32) < pairs;
+        let paired = (lane as f32) < pairs;
         let high = op.combine(identity, raw::select(paired, high, identity));
         let both = op.combine(low, high);
         lanes[lane] = raw::select(paired, both, low);
