@@ -2,7 +2,7 @@
 
 use alpaka_ir::dialect::{Dialect, END_OF_PRELUDE, KernelSource, Param, ParamKind, SharedArray};
 use anyhow::{Context, Result};
-use std::{collections::HashMap, fs, path::Path};
+use std::{fs, path::Path};
 
 /// One dumped translation unit.
 pub struct Kernel {
@@ -28,16 +28,7 @@ pub fn read(folder: &Path, dialect: Dialect) -> Result<Vec<Kernel>> {
             kernels.push(Kernel::new(name, &fs::read_to_string(&file)?)?);
         }
     }
-    // One instance of each kernel function first, then a second of each, and so on: a check that is cut
-    // short has then seen the most variety.
-    kernels.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut seen = HashMap::<String, usize>::new();
-    kernels.sort_by_cached_key(|kernel| {
-        let function = kernel.name.rsplit_once('_').unwrap_or_default().0;
-        let instances = seen.entry(function.to_owned()).or_default();
-        *instances += 1;
-        (kernel.prelude.clone(), *instances, kernel.definition.len())
-    });
+    kernels.sort_by(|a, b| (&a.prelude, &a.name).cmp(&(&b.prelude, &b.name)));
     Ok(kernels)
 }
 

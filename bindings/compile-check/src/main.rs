@@ -11,7 +11,7 @@ use clap::Parser;
 use demands::DEMANDS;
 use dump::Kernel;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{path::PathBuf, slice, thread, time::Instant};
+use std::{path::PathBuf, slice, thread};
 use targets::{Effort, Target};
 
 #[derive(Parser)]
@@ -21,17 +21,10 @@ struct Arguments {
     /// The dump is that of this project's tests: also inspect the code of the headline kernels
     #[arg(long)]
     suites: bool,
-    /// Start no further batch after this long; each kernel function comes once before any comes twice
-    #[arg(long, default_value_t = u64::MAX, hide_default_value = true)]
-    seconds: u64,
 }
 
 fn main() -> Result<()> {
-    let Arguments {
-        folder,
-        suites,
-        seconds,
-    } = Arguments::parse();
+    let Arguments { folder, suites } = Arguments::parse();
     let dumps = Target::ALL.map(|target| target.kernels(&folder));
     let dumps = dumps.into_iter().collect::<Result<Vec<_>>>()?;
     ensure!(
@@ -45,29 +38,12 @@ fn main() -> Result<()> {
         Vec::from_iter(demands.flat_map(|demand| Target::ALL.map(|target| (target, demand))));
     let mut failures = run_all(&demands, |demand, target| demand.check(target, &folder));
 
-    // The targets take turns, so that a time limit treats them alike.
     let mut batches = Vec::new();
-    for (index, kernels) in dumps.iter().enumerate() {
-        let numbered = dump::batches(kernels).enumerate();
-        batches.extend(numbered.map(|(turn, batch)| (Target::ALL[index], (turn, index, batch))));
+    for (target, kernels) in Target::ALL.into_iter().zip(&dumps) {
+        println!("{target:15} gets {} kernels", kernels.len());
+        batches.extend(dump::batches(kernels).map(|batch| (target, batch)));
     }
-    batches.sort_by_key(|(_, (turn, ..))| *turn);
-    let (start, compiled) = (Instant::now(), Target::ALL.map(|_| AtomicUsize::new(0)));
-    failures += run_all(&batches, |&(_, index, batch), target| {
-        if start.elapsed().as_secs() < seconds {
-            compile(target, batch)?;
-            compiled[index].fetch_add(batch.len(), Relaxed);
-        }
-        Ok(())
-    });
-
-    for ((target, kernels), compiled) in Target::ALL.iter().zip(&dumps).zip(compiled) {
-        println!(
-            "{target:15} compiled {} of {} kernels",
-            compiled.into_inner(),
-            kernels.len()
-        );
-    }
+    failures += run_all(&batches, |batch, target| compile(target, batch));
     ensure!(failures == 0, "{failures} check(s) failed");
     Ok(())
 }

@@ -27,6 +27,9 @@ mod sizes;
 #[cfg(feature = "mpi")]
 mod tally;
 
+#[cfg(not(feature = "mpi"))]
+use {alpaka_collectives as _, libc as _, num_complex as _, rustc_hash as _, tracing as _};
+
 /// A build without MPI says so as it loads, rather than doing nothing in silence.
 #[cfg(not(feature = "mpi"))]
 #[used]

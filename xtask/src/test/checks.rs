@@ -61,7 +61,8 @@ impl Checks<'_> {
             for feature in package
                 .features
                 .keys()
-                .filter(|&feature| feature != "default")
+                // The second only turns a test on.
+                .filter(|&feature| feature != "default" && feature != "check-bindings")
             {
                 let name = format!("{}/{feature}", package.name);
                 if !published()
@@ -122,11 +123,7 @@ impl Checks<'_> {
             &mut self.on_everything("build --bin alpaka-compile-check"),
             "bin",
         )?;
-        let mut check = Command::new(check);
-        // All of them take two cores longer than CI has in total.
-        let in_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
-        check.args(in_ci.then_some("--seconds=75"));
-        run(check.arg(self.dump()).arg("--suites"))
+        run(Command::new(check).arg(self.dump()).arg("--suites"))
     }
 
     /// Each `tests/large.rs`, whose inputs would take a debug build too long.

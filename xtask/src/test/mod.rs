@@ -115,7 +115,6 @@ fn install_runtimes() -> Result<()> {
 
 fn across_toolchains(steps: &Steps, checks: &Checks) {
     let Checks { workspace, mpi, .. } = *checks;
-    steps.run("real GPU compilers", || checks.real_compilers());
     for family in [Family::OpenMpi, Family::Mpich]
         .into_iter()
         .filter(|&family| mpi.map(Mpi::family) != Some(family))
@@ -124,9 +123,13 @@ fn across_toolchains(steps: &Steps, checks: &Checks) {
             checks.mpi_tests(&Mpi::system(family)?)
         });
     }
-    steps.run("install from git and from packages", || {
-        let user = Downstream::new()?;
-        user.check_git(mpi)?;
-        user.check_packages(workspace, mpi)
+    // The second keeps only one core busy.
+    thread::scope(|scope| {
+        scope.spawn(|| steps.run("real GPU compilers", || checks.real_compilers()));
+        steps.run("install from git and from packages", || {
+            let user = Downstream::new()?;
+            user.check_git(mpi)?;
+            user.check_packages(workspace, mpi)
+        });
     });
 }

@@ -1,6 +1,6 @@
 //! Running named steps, and reporting each one's time and outcome.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 use std::thread::ScopedJoinHandle;
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ pub struct Steps {
     only: Vec<String>,
     start: Instant,
     /// Each step's name, its times as they are printed, and whether it passed.
-    done: RefCell<Vec<(String, String, bool)>>,
+    done: Mutex<Vec<(String, String, bool)>>,
 }
 
 impl Steps {
@@ -19,7 +19,7 @@ impl Steps {
         Self {
             only,
             start: Instant::now(),
-            done: RefCell::default(),
+            done: Mutex::default(),
         }
     }
 
@@ -49,15 +49,17 @@ impl Steps {
         );
         let (start, before) = (Instant::now(), processor_seconds());
         let outcome = step();
-        self.done
-            .borrow_mut()
-            .push((name.to_owned(), times(start, before), outcome.is_ok()));
+        self.done.lock().expect("no step panicked").push((
+            name.to_owned(),
+            times(start, before),
+            outcome.is_ok(),
+        ));
         outcome
     }
 
     /// Prints the summary, and fails if any step did.
     pub fn finish(self) -> Result<()> {
-        let done = self.done.into_inner();
+        let done = self.done.into_inner().expect("no step panicked");
         eprintln!();
         for (name, times, passed) in &done {
             eprintln!(
