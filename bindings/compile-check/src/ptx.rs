@@ -32,3 +32,17 @@ pub fn has_check_in_inner_loop(ptx: &str) -> bool {
     });
     (innermost.cloned().flatten()).any(|at| target(at).is_some_and(reports))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_jump_from_the_innermost_loop_counts() {
+        let has_check = |outer, inner| {
+            let report = "$F:\natom.global.cas.b32 %r1, [%rd1], 0, 1;";
+            let loops = format!("$A:\n{outer}\n$B:\n{inner}\n@%p1 bra $B;\n@%p2 bra $A;\nret;");
+            super::has_check_in_inner_loop(&format!("{loops}\n{report}"))
+        };
+        assert!(has_check("", "@%p3 bra $F;"));
+        assert!(!has_check("@%p3 bra $F;", ""));
+    }
+}
