@@ -11,7 +11,8 @@ use clap::Parser;
 use demands::DEMANDS;
 use dump::Kernel;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{path::PathBuf, slice, thread};
+use std::sync::{Mutex, PoisonError};
+use std::{iter, path::PathBuf, slice, thread};
 use targets::{Effort, Target};
 
 #[derive(Parser)]
@@ -48,19 +49,34 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Runs the jobs in order on all cores, and returns how many failed.
+/// Runs the jobs on all cores, and returns how many failed.
+///
+/// hipRTC compiles one program at a time in a process. So one thread starts at the front, where its
+/// jobs are, and the others at the back.
 fn run_all<J: Sync>(jobs: &[(Target, J)], run: impl Fn(&J, Target) -> Result<()> + Sync) -> usize {
-    let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let mut jobs = Vec::from_iter(jobs);
+    jobs.sort_by_key(|(target, _)| !matches!(target, Target::Amd(_)));
+    let (jobs, failures) = (Mutex::new(jobs.into_iter()), AtomicUsize::new(0));
+    let work = |is_first: bool| {
+        let next = || {
+            let mut jobs = jobs.lock().unwrap_or_else(PoisonError::into_inner);
+            if is_first {
+                jobs.next()
+            } else {
+                jobs.next_back()
+            }
+        };
+        for (target, job) in iter::from_fn(next) {
+            if let Err(why) = run(job, *target) {
+                eprintln!("FAILED on {target}: {why:#}");
+                failures.fetch_add(1, Relaxed);
+            }
+        }
+    };
     thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some((target, job)) = jobs.get(next.fetch_add(1, Relaxed)) {
-                    if let Err(why) = run(job, *target) {
-                        eprintln!("FAILED on {target}: {why:#}");
-                        failures.fetch_add(1, Relaxed);
-                    }
-                }
-            });
+        scope.spawn(|| work(true));
+        for _ in 1..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| work(false));
         }
     });
     failures.into_inner()
